@@ -1,0 +1,1 @@
+"""The `meshkin` command."""

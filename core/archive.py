@@ -1,0 +1,34 @@
+"""Versioned `.npz` files. They hold arrays only, so opening one never runs code."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import MeshkinError
+from .files import replacing
+
+
+def write_archive(path: Path, kind: str, version: int, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, format=kind, version=version, **arrays)
+
+
+def read_archive(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+    except OSError as error:
+        raise MeshkinError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise MeshkinError(f"{path} is not a {kind} file, or it is damaged.") from error
+    if str(arrays.pop("format", "")) != kind or "version" not in arrays:
+        raise MeshkinError(f"{path} is not a {kind} file.")
+    if (found := int(arrays.pop("version"))) > version:
+        raise MeshkinError(
+            f"{path} has format version {found}, and this release reads up to {version}. Update Meshkin."
+        )
+    return arrays

@@ -1,0 +1,55 @@
+"""Where the dense stages run: numpy on the CPU, or torch on a GPU."""
+
+import importlib.util
+import shutil
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from array_api_compat import is_torch_array
+
+from .errors import MeshkinError
+
+Array = Any  # numpy's or torch's
+
+
+@dataclass(frozen=True)
+class Backend:
+    torch_device: str | None = None  # None for numpy
+
+    def put(self, values: np.ndarray) -> Array:
+        """The array on this backend, with real numbers in single precision."""
+        values = np.ascontiguousarray(values, np.float32 if values.dtype.kind == "f" else None)
+        if self.torch_device is None:
+            return values
+        import torch
+
+        return torch.from_numpy(values).to(self.torch_device)
+
+
+def to_numpy(values: Array) -> np.ndarray:
+    return values.cpu().numpy() if is_torch_array(values) else values
+
+
+def transposed(matrices: Array) -> Array:
+    """The array API's `.mT`, which the numpy in Blender 4.5 lacks."""
+    return matrices.swapaxes(-1, -2)
+
+
+def choose_backend(device: str) -> Backend:
+    if device not in ("auto", "cpu", "cuda"):
+        raise MeshkinError(f"Unknown device {device!r}. Choose auto, cpu or cuda.")
+    # Importing torch takes longer than a whole match, so `auto` first looks for NVIDIA's driver.
+    if device == "cpu" or (device == "auto" and not shutil.which("nvidia-smi")):
+        return Backend()
+    if importlib.util.find_spec("torch") is None:
+        problem = "torch is not installed. Install Meshkin with its torch extra"
+    else:
+        import torch
+
+        if torch.cuda.is_available():
+            return Backend("cuda")
+        problem = "torch finds no CUDA GPU. Install a CUDA build of torch and NVIDIA's driver"
+    if device == "auto":
+        return Backend()
+    raise MeshkinError(f"Cannot use the device cuda: {problem}, or choose the device cpu.")

@@ -1,0 +1,1 @@
+"""From matched cells to a surface point for every vertex."""

@@ -1,0 +1,1 @@
+"""FMNet: the descriptor network, the functional map layer and the soft correspondence."""

@@ -1,0 +1,34 @@
+"""A trained network, and the file that it is kept in."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ..archive import read_archive, write_archive
+
+FORMAT = "meshkin model"
+VERSION = 1
+SHIPPED = Path(__file__).parents[2] / "models" / "meshkin.npz"
+
+
+@dataclass(frozen=True)
+class Model:
+    weights: dict[str, np.ndarray]
+    anchors: np.ndarray  # (anchors, d): the descriptors of places on the bodies that it knows
+
+    def save(self, path: Path) -> None:
+        arrays = {f"weights/{name}": values for name, values in self.weights.items()} | {"anchors": self.anchors}
+        write_archive(path, FORMAT, VERSION, {name: values.astype(np.float16) for name, values in arrays.items()})
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        arrays = {name: values.astype(np.float32) for name, values in read_archive(path, FORMAT, VERSION).items()}
+        anchors = arrays.pop("anchors")
+        return cls({name.removeprefix("weights/"): values for name, values in arrays.items()}, anchors)
+
+
+@cache
+def shipped_model() -> Model:
+    return Model.load(SHIPPED)

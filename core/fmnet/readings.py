@@ -1,0 +1,72 @@
+"""Find which way up a shape is, and describe it that way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from ..backend import Array, Backend, to_numpy
+from ..geometry import nearest_rotations
+from ..surface.proxy import Proxy
+from .model import Model
+from .network import Inputs, describe
+from .turns import HALF_TURNS, principal_axes
+
+SAME_WAY = np.radians(40)  # two turns closer than this are one opinion
+SETTLED = np.radians(12)  # a view this near to upright is not worth another pass
+MOST_READINGS = 3
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the network makes of a shape, given one opinion on which way it faces."""
+
+    turn: np.ndarray  # (3, 3): `points @ turn.T` stands upright and faces -Y
+    descriptors: Array  # (cells, d)
+    familiarity: float  # the mean cosine between a cell's descriptor and the nearest one that was learned
+    support: float  # the share of the first views that voted for this turn
+
+
+def read_shape(proxy: Proxy, model: Model, backend: Backend) -> list[Reading]:
+    """One reading for each orientation that gets a vote, the best supported first."""
+    weights = {name: backend.put(values) for name, values in model.weights.items()}
+    anchors, cells = backend.put(model.anchors), proxy.cells
+    fixed = [
+        backend.put(part[None])
+        for part in (cells.areas, proxy.eigenvalues, proxy.basis, proxy.gradients, proxy.regions)
+    ]
+
+    def look(turn: np.ndarray) -> tuple[Array, np.ndarray]:
+        """The descriptors from this view, and the turn that it votes for, scaled by its conviction."""
+        points, normals = (backend.put((part @ turn.T)[None]) for part in (cells.points, cells.normals))
+        found = describe(weights, Inputs(points, normals, *fixed))
+        back, up = to_numpy(found.axes)[0] @ turn
+        return found.descriptors[0], np.array([np.cross(back, up), back, up])
+
+    votes = [look(turn)[1] for turn in [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]]
+    readings: list[Reading] = []
+    for turn, support in _opinions(np.array(votes))[:MOST_READINGS]:
+        descriptors, vote = look(turn)
+        if angle_between(turn, better := nearest_rotations(vote)) > SETTLED:
+            turn, descriptors = better, look(better)[0]
+        xp = array_namespace(descriptors)
+        familiarity = to_numpy(xp.max(descriptors @ anchors.T, axis=1)) @ cells.areas
+        if all(angle_between(turn, earlier.turn) > SAME_WAY for earlier in readings):
+            readings.append(Reading(turn, descriptors, float(familiarity), support))
+    return readings
+
+
+def angle_between(turns: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.arccos(np.clip(((turns * other).sum(axis=(-1, -2)) - 1) / 2, -1, 1))
+
+
+def _opinions(votes: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """Group the votes that agree: each group's mean turn and share of the conviction, the largest first."""
+    turns, conviction = nearest_rotations(votes), np.linalg.norm(votes, axis=(1, 2)) ** 2 + 1e-9
+    agree = angle_between(turns[:, None], turns[None]) < SAME_WAY
+    left, opinions = np.ones(len(votes), bool), []
+    while left.any():
+        group = left & agree[((agree & left) @ conviction * left).argmax()]
+        opinions.append((nearest_rotations(votes[group].sum(axis=0)), conviction[group].sum() / conviction.sum()))
+        left &= ~group
+    return opinions

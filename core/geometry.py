@@ -1,0 +1,104 @@
+"""Elementary facts about triangles and vectors."""
+
+import numpy as np
+from scipy import sparse
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each row at length 1; a zero row stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def area_vectors(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """(triangles, 3): each normal, as long as its triangle's area."""
+    a, b, c = (vertices[corner] for corner in triangles.T)
+    return np.cross(b - a, c - a) / 2
+
+
+def areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(area_vectors(vertices, triangles), axis=1)
+
+
+def onto_vertices(values: np.ndarray, triangles: np.ndarray, count: int) -> np.ndarray:
+    """Share each triangle's value equally among its corners."""
+    return (blend_matrix(triangles, np.full(triangles.shape, 1 / 3), count).T @ values).astype(float)
+
+
+def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    return unit(onto_vertices(area_vectors(vertices, triangles), triangles, len(vertices)))
+
+
+def half_edges(triangles: np.ndarray) -> np.ndarray:
+    """(3 * triangles, 2): row `3 t + k` runs from corner `k` of triangle `t` to the next corner."""
+    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
+def unique_edges(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct undirected edges, lower end first, and for each pair its edge."""
+    low, high = np.minimum(*pairs.T).astype(np.int64), np.maximum(*pairs.T)
+    base = high.max(initial=0) + 1
+    keys, edge = np.unique(low * base + high, return_inverse=True)
+    return np.column_stack(np.divmod(keys, base)), edge
+
+
+def adjacency(edges: np.ndarray, count: int, weights: np.ndarray | None = None) -> sparse.csr_array:
+    """The symmetric (count, count) matrix of a graph; repeated edges add up."""
+    weights = np.ones(len(edges)) if weights is None else weights
+    upper = sparse.csr_array((weights, tuple(edges.T.astype(np.int32))), shape=(count, count))
+    return upper + upper.T
+
+
+def laplacian(weights: sparse.csr_array) -> sparse.csr_array:
+    """The positive semi-definite Laplacian of an adjacency matrix."""
+    return sparse.diags_array(weights.sum(axis=1), format="csr") - weights
+
+
+def components(edges: np.ndarray, count: int) -> np.ndarray:
+    """The connected component of each of `count` points, numbered from 0."""
+    return sparse.csgraph.connected_components(adjacency(edges, count), directed=False)[1].astype(np.int64)
+
+
+def blend_matrix(indices: np.ndarray, weights: np.ndarray, count: int) -> sparse.csr_array:
+    """(rows, count): row `r` blends the points `indices[r]` by `weights[r]`."""
+    rows, width = indices.shape
+    starts = np.arange(0, rows * width + 1, width)
+    return sparse.csr_array((weights.flatten(), indices.flatten(), starts), shape=(rows, count))
+
+
+def sum_by(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """The sum of the rows of `values` that carry each label."""
+    return blend_matrix(labels[:, None], np.ones((len(labels), 1)), count).T @ values
+
+
+def mean_by(labels: np.ndarray, values: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """The weighted mean of the rows of `values` that carry each label."""
+    total = np.maximum(np.bincount(labels, weights, count), 1e-300)
+    return sum_by(labels, values * weights[:, None], count) / total[:, None]
+
+
+def best_by(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each label in use, in ascending order, the index of its highest score."""
+    order = np.lexsort((-scores, labels))
+    return order[np.flatnonzero(np.diff(labels[order], prepend=-1))]
+
+
+def barycentric(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """The weights of `points` (n, 3) in the planes of `corners` (n, 3, 3). They are negative outside a triangle."""
+    normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    spokes = corners - points[:, None]
+    weights = np.einsum("nkd,nd->nk", np.cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]]), normal)
+    total = weights.sum(axis=1, keepdims=True)
+    return np.divide(weights, total, out=np.full_like(weights, 1 / 3), where=total > 0)
+
+
+def inside(weights: np.ndarray) -> np.ndarray:
+    """Barycentric weights with rounding's small excursions taken back into the triangle."""
+    weights = np.maximum(weights, 0)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def nearest_rotations(matrices: np.ndarray) -> np.ndarray:
+    """The rotation closest to each (..., 3, 3) matrix."""
+    u, _, vt = np.linalg.svd(matrices)
+    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
+    return u @ vt

@@ -1,0 +1,117 @@
+"""Supervised training of the descriptor network, one resumable step at a time."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from ..files import replacing
+from ..fmnet.model import Model
+from ..fmnet.network import Inputs, describe
+from .atlas import Atlas, placing_loss
+from .initial import DESCRIPTORS, initial_weights
+from .views import view
+
+Example = Mapping[str, np.ndarray]
+
+BATCH = 8
+LEARNING_RATE = 2.5e-3
+WARM_UP = 150  # steps
+JUDGED_CELLS = 192  # of each shape: neighbours say much the same, and the loss costs as much as a layer
+AXES_WEIGHT = 1.0
+
+
+class Trainer:
+    """Step `n` depends on the seed, `n` and the examples alone, so a resumed run goes as an unbroken one would."""
+
+    def __init__(self, atlas: Atlas, steps: int, seed: int, device: str = "cpu", compiled: bool = True) -> None:
+        self.steps, self.seed, self.device, self.step = steps, seed, device, 0
+        self.codes, self.places, self.areas = (part.to(device) for part in (atlas.codes(), atlas.labels, atlas.areas))
+        mix = torch.randn(self.codes.shape[2], DESCRIPTORS, generator=torch.Generator().manual_seed(seed))
+        start = initial_weights(seed) | {"atlas.mix": 0.1 * mix, "atlas.log_sharpness": torch.tensor(math.log(30))}
+        self.weights = {name: values.to(device).requires_grad_() for name, values in start.items()}
+        # Muon takes the hidden matrices. What is not a map between hidden layers is left to Adam.
+        inner = {
+            name
+            for name, values in self.weights.items()
+            if name[0].isdigit() and min(values.shape) > 8 and values.ndim == 2
+        }
+        hidden, others = ([v for name, v in self.weights.items() if (name in inner) == side] for side in (True, False))
+        self.optimisers = [
+            torch.optim.Muon(hidden, weight_decay=0.04, adjust_lr_fn="match_rms_adamw", ns_steps=4),
+            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
+        ]
+        self.losses = torch.compile(self._losses, dynamic=False) if compiled else self._losses
+
+    def advance(self, examples: Sequence[Example]) -> tuple[float, float]:
+        """Take one step on a random batch. Returns the losses for places and for axes."""
+        rng = np.random.default_rng([self.seed, self.step])
+        views = [view(examples[index], rng) for index in rng.integers(len(examples), size=BATCH)]
+        batch = self._batch(views)
+        judged = torch.from_numpy(rng.permutation(batch["points"].shape[1])[:JUDGED_CELLS]).to(self.device)
+        places, axes = self.losses(batch, judged)
+        (places + AXES_WEIGHT * axes).backward()
+        torch.nn.utils.clip_grad_norm_(self.weights.values(), 3.0, error_if_nonfinite=True)
+        self.step += 1
+        rate = LEARNING_RATE * min(self.step / WARM_UP, 1, (1 - self.step / self.steps) / 0.8 + 0.01)
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+            optimiser.zero_grad()
+        return places.item(), axes.item()
+
+    @torch.no_grad()
+    def miss(self, example: Example) -> float:
+        """How far an upright example's cells are placed from their labels, in hundredths of the template's size."""
+        batch = self._batch([example])
+        descriptors = describe(self.weights, Inputs(*(batch[name] for name in Inputs._fields))).descriptors[0]
+        plan = int(example["plan"])
+        logits = descriptors @ self._anchors()[plan].T * self.weights["atlas.log_sharpness"].exp()
+        found = (logits + self.areas[plan].log()).softmax(1) @ self.places[plan, :, :3]
+        return 100 * float((found - batch["labels"][0, :, :3]).norm(dim=1) @ batch["areas"][0])
+
+    def model(self) -> Model:
+        weights = {name: values.detach().cpu().numpy() for name, values in self.weights.items() if "atlas" not in name}
+        return Model(weights, self._anchors().detach().cpu().flatten(0, 1).numpy())
+
+    def save(self, path: Path) -> None:
+        state = {"step": self.step, "weights": self.weights, "optimisers": [o.state_dict() for o in self.optimisers]}
+        with replacing(path) as scratch:
+            torch.save(state, scratch)
+
+    def resume(self, path: Path) -> None:
+        state = torch.load(path, self.device, weights_only=True)
+        self.step = state["step"]
+        for name, values in state["weights"].items():
+            self.weights[name].data.copy_(values)
+        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)
+
+    def _batch(self, examples: Sequence[Example]) -> dict[str, torch.Tensor]:
+        batch = {name: torch.from_numpy(np.stack([one[name] for one in examples])) for name in examples[0]}
+        return {
+            name: v.to(self.device, torch.float32 if v.is_floating_point() else torch.int64)
+            for name, v in batch.items()
+        }
+
+    def _anchors(self) -> torch.Tensor:
+        return normalize(self.codes @ self.weights["atlas.mix"], dim=2)
+
+    def _losses(self, batch: dict[str, torch.Tensor], judged: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        with torch.autocast(self.device, torch.bfloat16):
+            found = describe(self.weights, Inputs(*(batch[name] for name in Inputs._fields)))
+        plan = batch["plan"]
+        anchors = self._anchors()[plan] * self.weights["atlas.log_sharpness"].exp()
+        widths = 0.004 + 0.33 * batch["spacing"]  # a head alone has smaller cells, and is held to more detail
+        places = placing_loss(
+            found.descriptors[:, judged],
+            batch["labels"][:, judged],
+            widths,
+            anchors,
+            self.places[plan],
+            self.areas[plan],
+        )
+        return places.mean(), ((found.axes - batch["axes"]) ** 2).sum((1, 2)).mean()

@@ -1,0 +1,60 @@
+"""The meshes that users hand in, checked at the door."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import MeshkinError
+from .geometry import areas
+
+MOST_TRIANGLES = 20_000_000
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Mesh:
+    """Triangles in any units, Z up by preference. `name` is what error messages call the mesh."""
+
+    vertices: np.ndarray  # (vertices, 3) float64
+    triangles: np.ndarray  # (triangles, 3) int64
+    name: str
+
+    def __init__(self, vertices: ArrayLike, triangles: ArrayLike, name: str = "the mesh") -> None:
+        try:
+            points, corners = np.array(vertices, dtype=float, order="C"), np.asarray(triangles)
+        except (TypeError, ValueError) as error:
+            raise MeshkinError(f"{name} must be given as two rectangular arrays of numbers: {error}") from error
+        if problem := _problem(points, corners):
+            raise MeshkinError(f"{name} {problem}")
+        object.__setattr__(self, "vertices", points)
+        object.__setattr__(self, "triangles", np.array(corners, dtype=np.int64, order="C"))
+        object.__setattr__(self, "name", name)
+
+    def size(self) -> float:
+        """The square root of the area: the length that all tolerances and errors are measured in."""
+        return float(np.sqrt(areas(self.vertices, self.triangles).sum()))
+
+    def fingerprint(self) -> str:
+        """Changes with the number of vertices or the way that they are joined, but not when they move."""
+        return hashlib.sha256(b"%d:" % len(self.vertices) + self.triangles.astype("<i8").tobytes()).hexdigest()
+
+
+def _problem(vertices: np.ndarray, triangles: np.ndarray) -> str | None:
+    if triangles.size == 0:
+        return "has no faces. Matching needs a surface, not only points or edges."
+    if vertices.ndim != 2 or vertices.shape[1] != 3:
+        return f"needs vertices of shape (n, 3), not {vertices.shape}."
+    if triangles.ndim != 2 or triangles.shape[1] != 3:
+        return f"needs triangles of shape (n, 3), not {triangles.shape}. Triangulate its faces."
+    if triangles.dtype.kind not in "iu":
+        return f"needs whole numbers for its triangles' corners, not {triangles.dtype}."
+    if len(triangles) > MOST_TRIANGLES:
+        return f"has {len(triangles):,} triangles, and the limit is {MOST_TRIANGLES:,}. Decimate it."
+    if len(broken := np.flatnonzero(~np.isfinite(vertices).all(axis=1))):
+        return f"has a coordinate that is not a finite number, at vertex {broken[0]}."
+    if len(stray := triangles[(triangles < 0) | (triangles >= len(vertices))]):
+        return f"has a triangle that names vertex {stray[0]}, but its vertices run from 0 to {len(vertices) - 1}."
+    if not areas(vertices, triangles).sum() > 1e-12 * np.ptp(vertices[triangles[:, 0]], axis=0).max() ** 2:
+        return "has no area: every face is collapsed to a line or a point. Check its scale."
+    return None

@@ -1,0 +1,1 @@
+"""The product manifold filter and the assignment that it projects with."""

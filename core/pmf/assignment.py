@@ -1,0 +1,43 @@
+"""The bijection with the highest total score."""
+
+from array_api_compat import array_namespace, device, is_numpy_array
+from scipy.optimize import linear_sum_assignment
+
+from ..backend import Array
+
+
+def assign(scores: Array) -> Array:
+    """(n,) the column of each row of a square matrix. It stays on the device that holds the scores."""
+    return linear_sum_assignment(scores, maximize=True)[1] if is_numpy_array(scores) else auction(scores)
+
+
+def auction(scores: Array, tolerance: float = 1e-4) -> Array:
+    """Bertsekas's auction with epsilon scaling, all free rows bidding at once.
+
+    The mean score is within `tolerance` times the scores' range of the best.
+    """
+    xp = array_namespace(scores)
+    count = scores.shape[0]
+    every = xp.arange(count, device=device(scores))
+    if count < 2:
+        return every
+    scores = (scores - xp.min(scores)) / (xp.max(scores) - xp.min(scores) + 1e-30)
+    prices = xp.zeros_like(scores[0])
+    step = 0.2
+    while True:
+        step = max(step / 5, tolerance)
+        owners = xp.full_like(every, count)  # `count` stands for nobody
+        free = every
+        while free.shape[0]:
+            gains = scores[free] - prices
+            wanted = xp.argmax(gains, axis=1)[:, None] == every
+            margins = xp.max(gains, axis=1) - xp.max(xp.where(wanted, -xp.inf, gains), axis=1)
+            bids = xp.where(wanted, margins[:, None] + step, 0.0)
+            raises = xp.max(bids, axis=0)
+            prices = prices + raises
+            owners = xp.where(raises > 0, free[xp.argmax(bids, axis=0)], owners)
+            housed = xp.zeros(count + 1, dtype=xp.bool, device=device(scores))
+            housed[owners] = True
+            free = every[~housed[:count]]
+        if step == tolerance:
+            return xp.argsort(owners)

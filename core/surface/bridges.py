@@ -1,0 +1,37 @@
+"""Join loose parts where they touch, or else where they come closest."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry import components, unique_edges, unit
+from .patches import Patches
+
+
+def bridged(patches: Patches, spacing: float) -> Patches:
+    """The patches, about `spacing` apart, with edges added until they are all connected."""
+    while (part := components(patches.edges, len(patches))).any():
+        gap, other = _nearest_in_another_part(patches.points, part)
+        narrowest = np.full(part.max() + 1, np.inf)
+        np.minimum.at(narrowest, part, gap)
+        near = np.flatnonzero(gap <= np.maximum(narrowest[part] + spacing / 4, spacing))
+        edges, _ = unique_edges(np.column_stack([near, other[near]]))
+        width = np.sqrt(patches.areas[edges].min(axis=1, keepdims=True))
+        borders = width * unit(patches.points[edges[:, 1]] - patches.points[edges[:, 0]])
+        patches = replace(
+            patches, edges=np.vstack([patches.edges, edges]), borders=np.vstack([patches.borders, borders])
+        )
+    return patches
+
+
+def _nearest_in_another_part(points: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distance and index. Two parts' numbers differ in some bit, so one search for each bit finds every pair."""
+    gap, other = np.full(len(points), np.inf), np.zeros(len(points), np.int64)
+    for bit in range(int(part.max()).bit_length()):
+        halves = [np.flatnonzero((part >> bit) & 1 == value) for value in (0, 1)]
+        for here, there in (halves, halves[::-1]):
+            distance, index = cKDTree(points[there]).query(points[here])
+            closer = distance < gap[here]
+            gap[here[closer]], other[here[closer]] = distance[closer], there[index[closer]]
+    return gap, other

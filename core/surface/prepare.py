@@ -1,0 +1,71 @@
+"""Turn a mesh as it was delivered into one connected surface of unit area, with its hidden layers marked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry import areas, best_by, half_edges
+from ..mesh import Mesh
+from .bridges import bridged
+from .patches import Patches, grid_labels, vertex_patches
+from .refine import split_long_edges
+from .visibility import open_sides
+from .weld import sound_faces, twins, wound
+
+# At unit area. The grid gives about 4,500 nodes: the fit's detail against its time.
+SPACING = 0.015
+# Long enough to leave an even 5,000-vertex mesh nearly as it is, short enough to put a vertex in most grid boxes.
+LONGEST_EDGE = 1.4 * SPACING
+FEWEST_NODES = 2500  # visible ones: enough for every cell of the proxy to have a few
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Everything is moved by `-centre` and divided by `size`, which gives the whole mesh unit area."""
+
+    centre: np.ndarray
+    size: float
+    vertices: np.ndarray  # (v, 3) welded, with long edges split
+    triangles: np.ndarray  # (t, 3) wound outwards
+    parents: np.ndarray  # (t,) the mesh's triangle that each lies in
+    vertex_of: np.ndarray  # (mesh vertices,) index into `vertices`; -1 for one in no face
+    nodes: Patches  # the surface reduced to a few thousand patches
+    node_of: np.ndarray  # (v,)
+    visible: np.ndarray  # (nodes,) whether it can be seen from outside
+    skin: Patches  # the visible nodes, with loose parts joined
+
+
+def prepare_surface(mesh: Mesh) -> Surface:
+    weights = areas(mesh.vertices, mesh.triangles)
+    centre, size = weights @ mesh.vertices[mesh.triangles].mean(axis=1) / weights.sum(), mesh.size()
+    points = (mesh.vertices - centre) / size
+    twin = twins(points, mesh.triangles)
+    kept = sound_faces(points, twin[mesh.triangles])
+    used, corners = np.unique(twin[mesh.triangles[kept]], return_inverse=True)
+    vertex_of = np.full(len(points), -1)
+    vertex_of[used] = np.arange(len(used))
+    welded, sheet = wound(corners.reshape(-1, 3))
+
+    fineness = 1.0
+    while True:  # once, unless most of the area is hidden or doubled
+        vertices, triangles, parents = split_long_edges(points[used], welded, LONGEST_EDGE * fineness)
+        node_of = grid_labels(vertices, half_edges(triangles), SPACING * fineness)
+        triangles, visible = _face_outwards(vertices, triangles, sheet[parents], node_of)
+        if visible.sum() >= FEWEST_NODES:
+            break
+        fineness *= 0.7
+    nodes = vertex_patches(vertices, triangles).merged(node_of)
+    skin = bridged(nodes.only(visible), SPACING * fineness)
+    return Surface(centre, size, vertices, triangles, kept[parents], vertex_of[twin], nodes, node_of, visible, skin)
+
+
+def _face_outwards(
+    vertices: np.ndarray, triangles: np.ndarray, sheet: np.ndarray, node_of: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The triangles with each sheet turned to the side that it is mostly seen from, and which nodes are seen."""
+    corner_areas = np.repeat(areas(vertices, triangles), 3)
+    probes = best_by(node_of[triangles].ravel(), corner_areas) // 3
+    seen = open_sides(vertices, triangles, probes)
+    front, back = (np.bincount(sheet[probes], side, sheet.max() + 1) for side in seen.T)
+    inside_out = back > 1.2 * front  # an open sheet, seen about equally from both sides, keeps the artist's winding
+    return np.where(inside_out[sheet, None], triangles[:, ::-1], triangles), seen.any(axis=1)

@@ -1,0 +1,1 @@
+"""Grows labelled shapes and trains the shipped weights on them: `python -m meshkin.models.recipe --help`."""

@@ -1,0 +1,65 @@
+"""Shapes as the network sees them, with a label for each cell, stored in seeded shards."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...core.files import replacing
+from ...core.geometry import areas, barycentric, mean_by
+from ...core.mesh import Mesh
+from ...core.surface.prepare import prepare_surface
+from ...core.surface.proxy import CELLS, make_proxy
+from .figure import Figure
+from .shapes import KINDS, Shapes
+
+SHARD = 100  # shapes in a file
+_SEED = 2027
+
+
+def read_shard(shapes: Shapes, folder: Path, number: int, held_out: bool) -> list[dict[str, np.ndarray]]:
+    with np.load(grown_shard(shapes, folder, number, held_out)) as file:
+        arrays = dict(file)
+    return [{name: values[row] for name, values in arrays.items()} for row in range(SHARD)]
+
+
+def grown_shard(shapes: Shapes, folder: Path, number: int, held_out: bool) -> Path:
+    """The shard's file, made now if it is not there."""
+    path = folder / f"{'validation' if held_out else 'training'}-{number:04}.npz"
+    if path.exists():
+        return path
+    rows = []
+    for row in range(SHARD):
+        rng = np.random.default_rng([_SEED, held_out, number, row])
+        kind = rng.choice(len(KINDS), p=list(KINDS.values()))
+        rows.append(example(shapes.make(list(KINDS)[kind], rng, held_out)) | {"kind": np.array(kind)})
+    with replacing(path) as scratch:
+        np.savez(scratch, **{name: np.stack([row[name] for row in rows]) for name in rows[0]})
+    return path
+
+
+def example(figure: Figure) -> dict[str, np.ndarray]:
+    surface = prepare_surface(Mesh(figure.vertices, figure.triangles))
+    proxy = make_proxy(surface.skin)
+    # Each vertex of the surface is labelled from the figure's triangle that it lies in.
+    parent = np.zeros(len(surface.vertices), np.int64)
+    parent[surface.triangles] = surface.parents[:, None]
+    corners = figure.triangles[parent]
+    shares = barycentric(surface.vertices * surface.size + surface.centre, figure.vertices[corners])
+    labels = np.einsum("vk,vkd->vd", shares, figure.labels[corners])[surface.triangles].reshape(-1, 6)
+    weights = np.repeat(areas(surface.vertices, surface.triangles), 3)
+    labels = mean_by(surface.node_of[surface.triangles].ravel(), labels, weights, len(surface.nodes))
+    halves = {
+        "points": proxy.cells.points,
+        "normals": proxy.cells.normals,
+        "basis": proxy.basis,
+        "gradients": proxy.gradients,
+    }
+    labels = mean_by(proxy.cell_of, labels[surface.visible], surface.skin.areas, CELLS)
+    return {name: values.astype(np.float16) for name, values in halves.items()} | {
+        "areas": proxy.cells.areas.astype(np.float32),
+        "eigenvalues": proxy.eigenvalues.astype(np.float32),
+        "regions": proxy.regions.astype(np.uint8),
+        "labels": labels.astype(np.float32),
+        "spacing": np.median(np.linalg.norm(np.subtract(*labels[proxy.cells.edges.T, :3]), axis=1)).astype(np.float32),
+        "plan": np.array(int(figure.skeleton.plan)),
+    }

@@ -1,0 +1,87 @@
+"""The kinds of training shape, each made from a seed."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...core.geometry import nearest_rotations
+from . import damage
+from .accessories import accessorised
+from .assets import CATALOGUE, read_figures, verify
+from .bodies import Bodies
+from .creatures import grow_beast, grow_biped, middle
+from .figure import Figure
+from .labels import as_template, labelled
+from .posing import posed, restyled
+from .skeleton import ROLES, TORSO, Plan
+
+KINDS = {  # and each one's share
+    "person": 0.17,
+    "stylised person": 0.15,
+    "artist's biped": 0.12,
+    "grown biped": 0.1,
+    "artist's beast": 0.16,
+    "grown beast": 0.12,
+    "piece": 0.13,
+    "head": 0.04,
+    "hand": 0.01,
+}
+# How much each bone has to say on which way a shape faces. Limbs matter only in a piece that has nothing else.
+_SAY = np.array([1 if role in TORSO else 0.15 if role in ("head", "neck") else 0.02 for role in ROLES])
+
+
+class Shapes:
+    """With no `assets` folder there are no garments, and grown figures stand in for the artists'."""
+
+    def __init__(self, assets: Path | None) -> None:
+        if assets:
+            verify(assets)
+        self.bodies = Bodies(assets and assets / "clothes")
+        self.templates = {Plan.BIPED: self.bodies.template, Plan.BEAST: as_template(grow_beast(middle))}
+        self.library: dict[tuple[Plan, bool], list[Figure]] = {}
+        for name, entry in CATALOGUE.items():
+            if assets and ("joints" in entry or "trunk" in entry):
+                for figure in read_figures(assets, name):
+                    shelf = self.library.setdefault((figure.skeleton.plan, entry.get("held_out", False)), [])
+                    shelf.append(self._labelled(figure))
+
+    def make(self, kind: str, rng: np.random.Generator, held_out: bool = False) -> Figure:
+        """A finished shape, upright and facing -Y."""
+        whole = kind
+        if kind == "piece":
+            whole = rng.choice(
+                ["person", "stylised person", "artist's biped", "artist's beast"], p=[0.8, 0.08, 0.04, 0.08]
+            )
+        elif kind in ("head", "hand"):
+            whole = "person" if rng.random() < 0.75 else "stylised person"
+        resting = self._resting(whole, rng, held_out)
+        if kind in ("head", "hand"):
+            resting = (damage.head_of if kind == "head" else damage.hand_of)(resting, rng)
+        figure, turns = posed(resting, rng)
+        if kind == "piece":
+            figure = damage.cut(figure, rng)
+        if rng.random() < 0.12:
+            figure = damage.holed(figure, rng)
+        coarsest = 0.018 if whole == "person" else 0.04
+        if rng.random() < (0.5 if whole == "person" else 0.75):
+            fuse = rng.random() < 0.15
+            figure = damage.decimated(figure, 0.008 * (coarsest / 0.008) ** (rng.random() * (0.5 if fuse else 1)), fuse)
+        say = _SAY * (figure.vertex_areas() @ figure.weights)
+        return replace(figure, vertices=figure.vertices @ nearest_rotations(np.tensordot(say, turns, 1)))
+
+    def _resting(self, kind: str, rng: np.random.Generator, held_out: bool) -> Figure:
+        if kind == "person":
+            return damage.lumpy(restyled(self.bodies.draw(rng), rng, rng.uniform(0, 0.4)), rng, rng.uniform(0, 0.5))
+        plan = Plan.BEAST if "beast" in kind else Plan.BIPED
+        shelf = self.library.get((plan, held_out))
+        if kind == "stylised person":
+            figure = restyled(self.bodies.draw(rng, dressed=True), rng, rng.uniform(0, 1.3))
+        elif kind.startswith("artist") and shelf:
+            figure = restyled(shelf[rng.integers(len(shelf))], rng, rng.uniform(0.2, 1.1))
+        else:
+            figure = self._labelled((grow_beast if plan == Plan.BEAST else grow_biped)(rng.uniform))
+        return damage.lumpy(accessorised(figure, rng, rng.uniform(0, 1.4)), rng, rng.uniform(0, 1))
+
+    def _labelled(self, figure: Figure) -> Figure:
+        return labelled(figure, self.templates[figure.skeleton.plan])
