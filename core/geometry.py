@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -55,7 +56,7 @@ def laplacian(weights: sparse.csr_array) -> sparse.csr_array:
 
 def components(edges: np.ndarray, count: int) -> np.ndarray:
     """The connected component of each of `count` points, numbered from 0."""
-    return sparse.csgraph.connected_components(adjacency(edges, count), directed=False)[1].astype(np.int64)
+    return connected_components(adjacency(edges, count), directed=False)[1].astype(np.int64)
 
 
 def blend_matrix(indices: np.ndarray, weights: np.ndarray, count: int) -> sparse.csr_array:

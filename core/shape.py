@@ -26,6 +26,10 @@ class Shape:
         """Each cell's mean of values on the skin's nodes."""
         return mean_by(self.proxy.cell_of, values, self.surface.skin.areas, CELLS)
 
+    def on_nodes(self, values: np.ndarray) -> np.ndarray:
+        """Values on cells, spread smoothly over the skin's nodes."""
+        return self.surface.skin.blurred(values[self.proxy.cell_of], 2)
+
 
 def prepare(mesh: Mesh, model: Model, backend: Backend) -> Shape:
     surface = prepare_surface(mesh)

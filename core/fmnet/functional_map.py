@@ -7,7 +7,7 @@ from array_api_compat import array_namespace, device
 from ..backend import Array
 
 # How strongly the map is held to commute with the Laplacians, against fitting the descriptors.
-REGULARITY = 1e-2
+REGULARITY = 0.3
 
 
 class Spectrum(NamedTuple):

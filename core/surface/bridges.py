@@ -1,12 +1,14 @@
-"""Join loose parts where they touch, or else where they come closest."""
+"""Join loose parts where they touch or come closest, and tie hidden layers to what covers them."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import components, unique_edges, unit
-from .patches import Patches
+from ..geometry import adjacency, components, unique_edges, unit
+from .patches import Patches, voronoi
+
+_HOP = 0.03  # at unit area
 
 
 def bridged(patches: Patches, spacing: float) -> Patches:
@@ -23,6 +25,17 @@ def bridged(patches: Patches, spacing: float) -> Patches:
             patches, edges=np.vstack([patches.edges, edges]), borders=np.vstack([patches.borders, borders])
         )
     return patches
+
+
+def hosts(patches: Patches, visible: np.ndarray) -> np.ndarray:
+    """For each patch, the visible one that it follows, counted among the visible.
+
+    A hop through space costs extra, so an armpit follows its own rim, while a torso follows the shirt over it.
+    """
+    seen, hidden = np.flatnonzero(visible), np.flatnonzero(~visible)
+    gap, cover = cKDTree(patches.points[seen]).query(patches.points[hidden])
+    hops = adjacency(np.column_stack([hidden, seen[cover]]), len(patches), 2 * gap + _HOP)
+    return voronoi(patches.paths().maximum(hops), seen)
 
 
 def _nearest_in_another_part(points: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
 from ..geometry import (
     adjacency,
@@ -41,6 +42,16 @@ class Patches:
         """(e,) finite-volume Laplacian weights: the shared border's length over the distance across it."""
         shortest = 0.3 * np.sqrt(self.areas.mean())  # two centroids can all but coincide, as on a thin plate
         return np.linalg.norm(self.borders, axis=1) / np.maximum(self.lengths(), shortest) + 1e-3
+
+    def blurred(self, values: np.ndarray, rounds: int) -> np.ndarray:
+        """Values on the patches, averaged with their neighbours' so many times."""
+        near = adjacency(self.edges, len(self), self.conductances())
+        total = near.sum(axis=1) + 1e-12
+        step = sparse.diags_array(0.75 / total) @ near
+        stay = (1 - step.sum(axis=1)).reshape(-1, *[1] * (values.ndim - 1))
+        for _ in range(rounds):
+            values = stay * values + step @ values
+        return values
 
     def merged(self, labels: np.ndarray) -> "Patches":
         """One patch for each label. Borders add as vectors, so their zigzag cancels and any tessellation agrees."""
@@ -80,3 +91,10 @@ def grid_labels(vertices: np.ndarray, edges: np.ndarray, spacing: float) -> np.n
     """Group the vertices that share a box of a grid and are connected inside it, so that nearby sheets stay apart."""
     box = np.floor(vertices / spacing + 0.37).astype(np.int64)  # off-centre: models put whole loops on x = 0
     return components(edges[(box[edges[:, 0]] == box[edges[:, 1]]).all(axis=1)], len(vertices))
+
+
+def voronoi(paths: sparse.csr_array, seeds: np.ndarray) -> np.ndarray:
+    """For each point of a connected graph, the position in `seeds` of the nearest one."""
+    rank = np.zeros(paths.shape[0], np.int64)
+    rank[seeds] = np.arange(len(seeds))
+    return rank[dijkstra(paths, indices=seeds, min_only=True, return_predecessors=True)[2]]

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..geometry import areas, best_by, half_edges
 from ..mesh import Mesh
-from .bridges import bridged
+from .bridges import bridged, hosts
 from .patches import Patches, grid_labels, vertex_patches
 from .refine import split_long_edges
 from .visibility import open_sides
@@ -28,11 +29,15 @@ class Surface:
     vertices: np.ndarray  # (v, 3) welded, with long edges split
     triangles: np.ndarray  # (t, 3) wound outwards
     parents: np.ndarray  # (t,) the mesh's triangle that each lies in
-    vertex_of: np.ndarray  # (mesh vertices,) index into `vertices`; -1 for one in no face
     nodes: Patches  # the surface reduced to a few thousand patches
     node_of: np.ndarray  # (v,)
     visible: np.ndarray  # (nodes,) whether it can be seen from outside
     skin: Patches  # the visible nodes, with loose parts joined
+    host_of: np.ndarray  # (nodes,) the skin node that each is, or that it follows if it is hidden
+    node_of_mesh: np.ndarray  # (mesh vertices,) for one in no face, the nearest node
+
+    def normalised(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.centre) / self.size
 
 
 def prepare_surface(mesh: Mesh) -> Surface:
@@ -56,7 +61,13 @@ def prepare_surface(mesh: Mesh) -> Surface:
         fineness *= 0.7
     nodes = vertex_patches(vertices, triangles).merged(node_of)
     skin = bridged(nodes.only(visible), SPACING * fineness)
-    return Surface(centre, size, vertices, triangles, kept[parents], vertex_of[twin], nodes, node_of, visible, skin)
+    node_of_mesh = node_of[vertex_of[twin]]
+    if (loose := vertex_of[twin] < 0).any():
+        node_of_mesh[loose] = cKDTree(nodes.points).query(points[loose])[1]
+    host_of = hosts(nodes, visible)
+    return Surface(
+        centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh
+    )
 
 
 def _face_outwards(

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from ..geometry import best_by, mean_by
-from .patches import Patches
+from .patches import Patches, voronoi
 from .spectrum import eigenpairs, gradients
 
 # The network is trained at these sizes.
@@ -62,13 +60,6 @@ def farthest_points(places: np.ndarray, count: int) -> np.ndarray:
         distance[last] = -np.inf
         chosen.append(distance.argmax())
     return np.array(chosen)
-
-
-def voronoi(paths: sparse.csr_array, seeds: np.ndarray) -> np.ndarray:
-    """For each point of a connected graph, the position in `seeds` of the nearest one."""
-    rank = np.zeros(paths.shape[0], np.int64)
-    rank[seeds] = np.arange(len(seeds))
-    return rank[dijkstra(paths, indices=seeds, min_only=True, return_predecessors=True)[2]]
 
 
 def _floored(areas: np.ndarray) -> np.ndarray:

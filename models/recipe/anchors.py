@@ -25,7 +25,7 @@ def make_atlas(templates: Iterable[Figure]) -> Atlas:
 
 def _anchors(template: Figure) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     surface = prepare_surface(Mesh(template.vertices, template.triangles))
-    seen = np.flatnonzero(surface.visible[surface.node_of[surface.vertex_of]])
+    seen = np.flatnonzero(surface.visible[surface.node_of_mesh])
     labels = template.labels[seen]
     places = labels * [1, 1, 1, 0.004, 0.004, 0.004]
     zoom = 1 + (template.on(bones("head", "hand"))[seen, None] > 0.5) * (

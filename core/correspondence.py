@@ -1,0 +1,60 @@
+"""The result of a match, and the file that it is kept in."""
+
+import os
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .archive import read_archive, write_archive
+from .errors import MeshkinError
+from .geometry import blend_matrix
+
+FORMAT = "meshkin map"
+VERSION = 1
+DOUBTFUL_BELOW = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Correspondence:
+    """Where each target vertex lies on the source."""
+
+    faces: np.ndarray  # (target vertices,) index into the source's triangles
+    barycentric: np.ndarray  # (target vertices, 3) weights of that triangle's corners
+    confidence: np.ndarray  # (target vertices,) 0 to 1
+    corners: np.ndarray  # (target vertices, 3) the source vertices at those corners
+    source_vertex_count: int
+    quality: float  # 0 to 1: the confidence averaged over the target's visible area
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether somebody should look at this match before it is used."""
+        return self.quality < DOUBTFUL_BELOW
+
+    def carry(self, values: ArrayLike) -> np.ndarray:
+        """Interpolate (source vertices, ...) values at the target's vertices."""
+        values = np.asarray(values)
+        if values.shape[:1] != (self.source_vertex_count,):
+            raise MeshkinError(
+                f"Values of shape {values.shape} do not fit the source's {self.source_vertex_count:,} vertices."
+            )
+        blend = blend_matrix(self.corners, self.barycentric, self.source_vertex_count)
+        return (blend @ values.reshape(len(values), -1)).reshape(len(self.faces), *values.shape[1:])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_archive(Path(path), FORMAT, VERSION, self.arrays())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Correspondence":
+        arrays = read_archive(Path(path), FORMAT, VERSION)
+        if missing := [field.name for field in fields(cls) if field.name not in arrays]:
+            raise MeshkinError(f"{path} is damaged: it has no {missing[0]}.")
+        per_vertex = (arrays[name] for name in ("faces", "barycentric", "confidence", "corners"))
+        faces, barycentric, confidence, corners = per_vertex
+        return cls(
+            faces, barycentric, confidence, corners, int(arrays["source_vertex_count"]), float(arrays["quality"])
+        )

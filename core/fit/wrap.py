@@ -1,0 +1,57 @@
+"""Wrap the target's skin onto the source's, stiff at first and then supple."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..coarse import CellMatch
+from ..landmarks import Landmarks
+from ..shape import Shape
+from .deformation import Deformation
+from .forces import CellPull, SurfacePull
+
+# A pull of `p` against the bending energy smooths over about `1 / sqrt(p)` of the target's size.
+FIRST_PULL = 500.0
+PULLS = (300.0, 1000.0, 3000.0, 15000.0)
+ROUNDS = 4  # at each pull
+CELL_PULL = 100.0  # what is left of the cells' pull once closest points take over
+LANDMARK_PULL = 30.0  # against about 4 for a node's own neighbours
+
+
+@dataclass(frozen=True)
+class Wrap:
+    """Where each node of the target's skin lies, in the source surface's space."""
+
+    positions: np.ndarray  # (nodes, 3)
+    linear: np.ndarray  # (nodes, 3, 3): how its neighbourhood is turned and scaled
+    presence: np.ndarray  # (nodes,) 0 to 1: whether the source has such a place at all
+
+
+def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks) -> Wrap:
+    skin, cell_of = target.surface.skin, target.proxy.cell_of
+    deformation, by_cells = Deformation(target), CellPull(source, target, cells)
+    by_surface = SurfacePull(source, target, cells, by_cells.presence)
+    pinned = target.surface.host_of[target.surface.node_of_mesh[landmarks.target]]
+    pins = source.surface.normalised(source.mesh.vertices[landmarks.source])
+    offsets = target.surface.normalised(target.mesh.vertices[landmarks.target]) - skin.points[pinned]
+
+    positions = skin.blurred(by_cells.goals[cell_of], 3)
+    rotations, scales = deformation.similarities(positions)
+    for stage, pull in enumerate((FIRST_PULL, *PULLS)):
+        pulls = pull * target.on_nodes(by_cells.presence) / skin.areas.sum()
+        pulls[pinned] = LANDMARK_PULL / skin.areas[pinned]
+        solve = deformation.solver(pulls)
+        for _ in range(ROUNDS):
+            linear, steps = rotations * scales[:, None, None], by_cells(positions)
+            if stage:
+                steps = CELL_PULL / pull * steps + by_surface(positions, _applied(rotations[cell_of], skin.normals))
+            goals = positions + steps
+            goals[pinned] = pins - _applied(linear[cell_of[pinned]], offsets)
+            positions = solve(linear, goals)
+            rotations, scales = deformation.similarities(positions)
+    linear = target.on_nodes((rotations * scales[:, None, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+    return Wrap(positions, linear, target.on_nodes(by_cells.presence))
+
+
+def _applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("nij,nj->ni", matrices, vectors)
