@@ -32,6 +32,9 @@ class Correspondence:
         """Whether somebody should look at this match before it is used."""
         return self.quality < DOUBTFUL_BELOW
 
+    def verdict(self) -> str:
+        return f"{'Doubtful match: check it' if self.doubtful else 'Good match'} ({self.quality:.0%})"
+
     def carry(self, values: ArrayLike) -> np.ndarray:
         """Interpolate (source vertices, ...) values at the target's vertices."""
         values = np.asarray(values)

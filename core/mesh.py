@@ -1,6 +1,5 @@
 """The meshes that users hand in, checked at the door."""
 
-import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,10 +33,6 @@ class Mesh:
     def size(self) -> float:
         """The square root of the area: the length that all tolerances and errors are measured in."""
         return float(np.sqrt(areas(self.vertices, self.triangles).sum()))
-
-    def fingerprint(self) -> str:
-        """Changes with the number of vertices or the way that they are joined, but not when they move."""
-        return hashlib.sha256(b"%d:" % len(self.vertices) + self.triangles.astype("<i8").tobytes()).hexdigest()
 
 
 def _problem(vertices: np.ndarray, triangles: np.ndarray) -> str | None:

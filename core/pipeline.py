@@ -7,6 +7,7 @@ from .backend import Backend, choose_backend
 from .coarse import match_cells
 from .correspondence import Correspondence
 from .errors import MeshkinError
+from .exact import made_exact, same_order_copy
 from .fit.confidence import node_confidence
 from .fit.projection import project, vertex_blend, wrapped_vertices
 from .fit.wrap import wrap
@@ -27,10 +28,13 @@ def match(
     if not (isinstance(source, Mesh) and isinstance(target, Mesh)):
         raise MeshkinError("The source and the target must each be a meshkin.Mesh(vertices, triangles).")
     known, backend, model = checked_landmarks(landmarks, source, target), choose_backend(device), shipped_model()
+    if copy := same_order_copy(source, target, known):
+        return copy
     progress(0, "Reading the source")
     source_shape = prepare(source, model, backend)
     progress(0.25, "Reading the target")
-    return match_shapes(source_shape, prepare(target, model, backend), known, backend, progress)
+    found = match_shapes(source_shape, prepare(target, model, backend), known, backend, progress)
+    return made_exact(found, source, target, known)
 
 
 def match_shapes(

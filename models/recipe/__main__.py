@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import typer
 
+from ...cli.shutdown import run_and_leave
 from ...core.learning.trainer import Example, Trainer
 from .anchors import make_atlas
 from .examples import SHARD, grown_shard, read_shard
@@ -67,4 +68,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_and_leave(lambda: typer.run(main))

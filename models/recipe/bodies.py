@@ -65,7 +65,7 @@ class Bodies:
             pose_parameterization="local-bone",
         ).to(dtype=torch.float32)
         self.garments = {name: read_garment(clothes, name) for _, names in _OUTFITS for name in names if clothes}
-        self._labelled = as_template(self._shaped())
+        self._labelled = as_template(self.shaped())
         self.template = _without_helpers(self._labelled)
 
     def draw(self, rng: np.random.Generator, dressed: bool = False) -> Figure:
@@ -77,7 +77,7 @@ class Bodies:
         names = {name: re.sub(r"^[lr]-", "", name) for name in self.model.local_change_labels}
         draws = {name: float(np.clip(rng.normal(0, strength), -1, 1)) for name in dict.fromkeys(names.values())}
         draws["stomach-pregnant-incr"] = rng.uniform(0, 1) ** 4
-        body = self._shaped(
+        body = self.shaped(
             pose_parameters=self._curled_fingers(rng),
             phenotype_kwargs=phenotype,
             local_changes_kwargs={name: draws[shared] for name, shared in names.items()},
@@ -102,7 +102,8 @@ class Bodies:
                 pose[0, bone, :3, :3] = Rotation.from_rotvec([curl, 0, spread]).as_matrix()
         return torch.from_numpy(pose)
 
-    def _shaped(self, **settings: object) -> Figure:
+    def shaped(self, **settings: object) -> Figure:
+        """The unlabelled body for Anny's own settings, helper vertices and all."""
         with torch.no_grad():
             made = self.model(**settings)
         vertices, names = made["vertices"][0].numpy().astype(float), self.model.bone_labels

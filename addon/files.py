@@ -1,0 +1,86 @@
+"""Open and save scenes in the formats that Blender knows. These replace the open file: they are for batch work."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import MeshkinError
+from ..core.files import replacing
+
+_ops: Any = bpy.ops
+_READERS: dict[str, Callable[[str], object]] = {
+    ".blend": lambda path: _ops.wm.open_mainfile(filepath=path, load_ui=False, use_scripts=False),
+    ".glb": lambda path: _ops.import_scene.gltf(filepath=path),
+    ".gltf": lambda path: _ops.import_scene.gltf(filepath=path),
+    ".fbx": lambda path: _ops.import_scene.fbx(filepath=path),
+    ".obj": lambda path: _ops.wm.obj_import(filepath=path),
+    ".ply": lambda path: _ops.wm.ply_import(filepath=path),
+    ".stl": lambda path: _ops.wm.stl_import(filepath=path),
+}
+_WRITERS: dict[str, Callable[[str], object]] = {
+    ".blend": lambda path: _ops.wm.save_as_mainfile(filepath=path, copy=True, compress=True),
+    ".glb": lambda path: _ops.export_scene.gltf(filepath=path, export_format="GLB"),
+    ".fbx": lambda path: _ops.export_scene.fbx(
+        filepath=path, add_leaf_bones=False, path_mode="COPY", embed_textures=True
+    ),
+}
+READABLE, WRITABLE = tuple(_READERS), tuple(_WRITERS)
+
+
+def open_scene(path: Path) -> list[Any]:
+    """Make the file the open scene, and return its visible meshes. Bone shapes are not among them."""
+    _ops.wm.read_homefile(use_empty=True)
+    try:
+        _READERS[path.suffix.lower()](str(path.absolute()))
+    except RuntimeError as error:
+        raise MeshkinError(f"Blender cannot read {path}: {str(error).strip().splitlines()[-1]}") from error
+    context: Any = bpy.context
+    if context.mode != "OBJECT":
+        _ops.object.mode_set(mode="OBJECT")
+    shapes = {bone.custom_shape for item in context.scene.objects if item.pose for bone in item.pose.bones}
+    meshes = [
+        item for item in context.scene.objects if item.type == "MESH" and item.visible_get() and item not in shapes
+    ]
+    if not meshes:
+        raise MeshkinError(f"{path} has no visible mesh.")
+    return meshes
+
+
+@contextmanager
+def open_pair(source: Path, target: Path) -> Iterator[tuple[list[Any], list[Any]]]:
+    """Open the target, with the source's meshes visiting its scene for the length of the block."""
+    with tempfile.TemporaryDirectory() as folder:
+        library, meshes = str(Path(folder) / "source.blend"), open_scene(source)
+        names = [item.name for item in meshes]
+        _data().libraries.write(library, set(meshes), path_remap="ABSOLUTE")
+        targets = open_scene(target)
+        known = set(_data().objects)
+        with _data().libraries.load(library) as (_, wanted):
+            wanted.objects = names
+    visitors = set(_data().objects) - known  # the meshes, with their armatures and parents
+    scene: Any = bpy.context.scene
+    for item in visitors:
+        scene.collection.objects.link(item)
+    yield wanted.objects, targets
+    for item in visitors:
+        scene.collection.objects.unlink(item)
+    # The source's bone shapes stay, as the new rig uses them.
+    shapes = {bone.custom_shape for item in scene.objects if item.pose for bone in item.pose.bones}
+    _data().batch_remove(visitors - shapes)
+
+
+def save_scene(path: Path) -> None:
+    with replacing(path.absolute()) as scratch:
+        try:
+            _WRITERS[path.suffix.lower()](str(scratch))
+        except RuntimeError as error:
+            raise MeshkinError(f"Blender cannot write {path}: {str(error).strip().splitlines()[-1]}") from error
+
+
+def _data() -> Any:
+    """Opening a file replaces `bpy.data`'s contents, so it is looked up each time."""
+    return bpy.data

@@ -1,0 +1,45 @@
+"""Change the target completely or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+from ..core.errors import MeshkinError
+from .character import Character
+
+
+@contextmanager
+def all_or_nothing(target: Character) -> Iterator[None]:
+    """If the block fails, the target's meshes are put back, and the objects and armatures that it made are removed.
+
+    A mesh that other objects share is first made the target's own.
+    """
+    for part in target:
+        for data in (part.object, part.data):
+            if data.library or data.override_library:
+                raise MeshkinError(f"{data.name} is linked from a library, so changes would be lost. Make it local.")
+    blend: Any = bpy.data
+    known = {*blend.objects, *blend.armatures}
+    spares = []  # (object, the mesh to go back to, whether that is the shared original)
+    for part in target:
+        original, shared = part.data, part.data.users - part.data.use_fake_user > 1
+        copy = original.copy()
+        if shared:
+            part.object.data = copy
+        spares.append((part.object, original if shared else copy, shared))
+    try:
+        yield
+    except BaseException:
+        blend.batch_remove({*blend.objects, *blend.armatures} - known)
+        for item, spare, shared in spares:
+            changed, name = item.data, item.data.name
+            item.data = spare
+            blend.meshes.remove(changed)
+            if not shared:
+                spare.name = name
+        raise
+    for _, spare, shared in spares:
+        if not shared:
+            blend.meshes.remove(spare)

@@ -1,0 +1,50 @@
+import sys
+from pathlib import Path
+
+import meshkin
+import pytest
+from hypothesis import settings
+from meshkin.cli.meshes import read_mesh
+from meshkin.cli.shutdown import leave
+
+settings.register_profile("quick", derandomize=True, max_examples=20, deadline=None, database=None)
+settings.load_profile("quick")
+
+DEMO = Path(__file__).parents[1] / "demo"
+STATUS = pytest.StashKey[int]()
+
+
+@pytest.fixture(scope="session")
+def woman():
+    return read_mesh(DEMO / "source.glb")
+
+
+@pytest.fixture(scope="session")
+def man():
+    return read_mesh(DEMO / "target.ply")
+
+
+@pytest.fixture(scope="session")
+def man_on_woman(woman, man):
+    return meshkin.match(woman, man, device="cpu")
+
+
+@pytest.fixture
+def blender():
+    """The real bpy, with an empty scene and the add-on on."""
+    import bpy
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    meshkin.register()
+    yield bpy
+    meshkin.unregister()
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.stash[STATUS] = int(exitstatus)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    if "bpy" in sys.modules:
+        leave(config.stash.get(STATUS, 1))

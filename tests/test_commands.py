@@ -1,0 +1,121 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+from conftest import DEMO
+from meshkin import Correspondence, MeshkinError
+from meshkin.cli.meshes import read_mesh
+from shapes import chair
+
+SOURCE, TARGET = DEMO / "source.glb", DEMO / "target.ply"
+QUADS = "v 0 0 0\nv 1 0 0\nv 9 9 9\nv 1 2 0\nv 0 2 0\nvt 0 0\nvt 1 1\nf 1/1 2/1 4/1 5/1\nusemtl b\nf 2/2 1/2 5/2\n"
+
+
+def meshkin(*arguments):
+    command = [Path(sys.executable).with_name("meshkin"), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+def test_match_writes_the_librarys_map(tmp_path, man_on_woman):
+    done = meshkin("match", SOURCE, TARGET, "-o", tmp_path / "map.npz", "--device", "cpu")
+    assert done.returncode == 0 and "Good match" in done.stdout
+    stored = Correspondence.load(tmp_path / "map.npz").arrays()
+    assert all(np.array_equal(values, stored[name]) for name, values in man_on_woman.arrays().items())
+
+
+def test_a_doubtful_match_is_written_and_exits_with_3(tmp_path):
+    trimesh.Trimesh(chair().vertices, chair().triangles).export(tmp_path / "chair.stl")
+    done = meshkin("match", tmp_path / "chair.stl", TARGET, "-o", tmp_path / "map.npz")
+    assert done.returncode == 3 and Correspondence.load(tmp_path / "map.npz").doubtful
+
+
+@pytest.mark.parametrize("suffix", [".blend", ".glb", ".fbx"])
+def test_transfer_writes_the_rigged_target_alone(tmp_path, blender, man, suffix):
+    from meshkin.addon.character import read_character
+    from meshkin.addon.files import open_scene
+
+    done = meshkin("transfer", SOURCE, TARGET, "-o", tmp_path / f"out{suffix}")
+    assert (done.returncode, len(done.stdout.splitlines())) == (0, 1), done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == [f"out{suffix}"]
+    [target] = open_scene(tmp_path / f"out{suffix}")
+    vertices = read_character([target]).mesh.vertices
+    assert np.percentile(vertices, [0, 100], axis=0) == pytest.approx(
+        np.percentile(man.vertices, [0, 100], axis=0), abs=1e-4
+    )
+    assert "hand.L" in target.vertex_groups and "hand.L" in target.find_armature().data.bones
+    assert "Belly" in target.data.shape_keys.key_blocks and target.data.uv_layers
+    assert [tuple(node.image.size) for node in target.active_material.node_tree.nodes if node.type == "TEX_IMAGE"] == [
+        (1024, 1024)
+    ]
+
+
+@pytest.mark.parametrize(("command", "output"), [("match", "map.npz"), ("transfer", "out.blend")])
+def test_a_damaged_file_fails_by_name_and_leaves_the_old_output(tmp_path, command, output):
+    (tmp_path / "[bad].glb").write_bytes(SOURCE.read_bytes()[:5000])
+    (tmp_path / output).write_text("old")
+    done = meshkin(command, tmp_path / "[bad].glb", TARGET, "-o", tmp_path / output)
+    assert done.returncode == 1 and "[bad].glb" in done.stderr.splitlines()[-1]
+    assert (tmp_path / output).read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["match", "absent.obj", TARGET, "-o", "map.npz"], "absent.obj"),
+        (["match", SOURCE, TARGET, "-o", "map.txt"], ".npz"),
+        (["match", SOURCE, TARGET, "-o", "absent/map.npz"], "no folder"),
+        (["transfer", SOURCE, TARGET, "-o", SOURCE], "never overwritten"),
+    ],
+)
+def test_wrong_usage_exits_with_2(arguments, words):
+    done = meshkin(*arguments)
+    assert done.returncode == 2 and words in done.stderr
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        QUADS.encode(),
+        QUADS.replace("\n", "\r\n").encode("utf-8-sig"),
+        ("# caf\xe9\n" + QUADS.strip()).encode("latin-1"),
+    ],
+)
+def test_an_obj_keeps_its_vertices_and_is_turned_z_up(tmp_path, content):
+    (tmp_path / "tête.OBJ").write_bytes(content)
+    mesh = read_mesh(tmp_path / "tête.OBJ")
+    assert mesh.vertices.tolist() == [[0, 0, 0], [1, 0, 0], [9, -9, 9], [1, 0, 2], [0, 0, 2]]
+    assert mesh.triangles.tolist() == [[0, 1, 3], [0, 3, 4], [1, 0, 4]]
+
+
+@pytest.mark.parametrize("suffix", ["obj", "ply", "stl", "glb"])
+def test_a_file_from_blender_is_read_as_blender_has_it(tmp_path, blender, suffix):
+    blender.ops.mesh.primitive_cone_add(vertices=8, location=(1, 2, 3))  # triangles and an octagon
+    export = blender.ops.export_scene.gltf if suffix == "glb" else getattr(blender.ops.wm, f"{suffix}_export")
+    export(filepath=str(tmp_path / f"cone.{suffix}"))
+    mesh = read_mesh(tmp_path / f"cone.{suffix}")
+    assert len(mesh.triangles) == 14
+    assert mesh.vertices[mesh.vertices[:, 2].argmax()] == pytest.approx([1, 2, 4], abs=1e-5)
+
+
+def test_a_map_of_format_1_opens(tmp_path):
+    arrays = {"faces": [1], "barycentric": [[0.5, 0.5, 0]], "confidence": [0.9], "corners": [[0, 2, 1]]}
+    np.savez(tmp_path / "map.npz", format="meshkin map", version=1, source_vertex_count=3, quality=0.9, **arrays)
+    assert Correspondence.load(tmp_path / "map.npz").carry([10, 20, 50]) == pytest.approx([30])
+
+
+@pytest.mark.parametrize(
+    ("arrays", "words"),
+    [
+        ({"format": "meshkin map", "version": 99}, "Update"),
+        ({"format": "meshkin map", "version": 1}, "damaged"),
+        ({"format": "meshkin model", "version": 1}, "not a meshkin map"),
+        ({"format": np.array([{}])}, "not a meshkin map"),
+    ],
+)
+def test_another_file_is_not_taken_for_a_map(tmp_path, arrays, words):
+    np.savez(tmp_path / "map.npz", **arrays)
+    with pytest.raises(MeshkinError, match=words):
+        Correspondence.load(tmp_path / "map.npz")

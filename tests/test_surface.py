@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from meshkin import Mesh, MeshkinError
+from meshkin.core.geometry import area_vectors, areas, components, half_edges, unique_edges
+from meshkin.core.surface.prepare import prepare_surface
+from meshkin.core.surface.proxy import CELLS, make_proxy
+from meshkin.core.surface.refine import split_long_edges
+from meshkin.core.surface.spectrum import gradients
+from meshkin.core.surface.weld import twins
+from shapes import box, joined, sheet, soup, sphere
+
+
+def proxy_of(mesh):
+    return make_proxy(prepare_surface(mesh).skin)
+
+
+@pytest.mark.parametrize("mesh", [sphere(3), sphere(6), soup(sphere(3))], ids=["coarse", "dense", "soup"])
+def test_the_proxy_has_the_spheres_spectrum(mesh):
+    proxy = proxy_of(mesh)
+    degrees = np.repeat(np.arange(5), 2 * np.arange(5) + 1)
+    assert proxy.eigenvalues[:25] == pytest.approx(4 * np.pi * degrees * (degrees + 1), rel=0.1, abs=1e-6)
+    assert (proxy.basis.T * proxy.cells.areas) @ proxy.basis == pytest.approx(np.eye(proxy.basis.shape[1]), abs=1e-6)
+
+
+def test_two_triangles_give_a_whole_proxy_with_the_squares_spectrum():
+    proxy = proxy_of(sheet(2, 2))
+    assert len(proxy.cells) == CELLS
+    assert proxy.eigenvalues[1:4] == pytest.approx(np.pi**2 * np.array([1, 1, 2]), rel=0.1)
+
+
+def test_gradients_of_x_and_y_are_right_handed():
+    cells = proxy_of(sheet()).cells
+    (xu, yu), (xv, yv) = gradients(cells, cells.points[:, :2]).transpose(0, 2, 1)
+    assert np.median((xu * yv - xv * yu) * cells.normals[:, 2]) == pytest.approx(1, abs=0.2)
+
+
+@given(st.integers(0, 1000), st.floats(0.15, 1))
+def test_splitting_keeps_the_surface_and_leaves_no_crack(seed, longest):
+    ball = sphere(1)
+    vertices = ball.vertices * np.random.default_rng(seed).uniform(0.05, 2, 3)
+    points, triangles, parents = split_long_edges(vertices, ball.triangles, longest)
+    edges, edge = unique_edges(half_edges(triangles))
+    assert np.linalg.norm(np.subtract(*points[edges.T]), axis=1).max() <= longest
+    assert (np.bincount(edge) == 2).all()
+    assert np.bincount(parents, areas(points, triangles)) == pytest.approx(areas(vertices, ball.triangles))
+
+
+def test_split_vertices_are_welded_but_touching_shells_are_not():
+    ball = sphere(2)
+    assert len(np.unique(twins(soup(ball).vertices, soup(ball).triangles))) == len(ball.vertices)
+    pair = joined(box([0, 0, 0], [1, 1, 1]), box([1, 0, 0], [2, 1, 1]))
+    assert len(np.unique(twins(pair.vertices, pair.triangles))) == 16
+
+
+@pytest.mark.parametrize("share", [0.3, 1.0])
+def test_winding_is_turned_outwards(share):
+    ball = sphere(3)
+    flipped = np.random.default_rng(0).random((len(ball.triangles), 1)) < share
+    surface = prepare_surface(Mesh(ball.vertices, np.where(flipped, ball.triangles[:, ::-1], ball.triangles)))
+    outward = (area_vectors(surface.vertices, surface.triangles) * surface.vertices[surface.triangles[:, 0]]).sum(1)
+    assert (outward > 0).all()
+
+
+def test_an_inner_layer_is_hidden_and_follows_what_covers_it():
+    surface = prepare_surface(joined(sphere(3), sphere(3, 0.9)))
+    radii = np.linalg.norm(surface.nodes.points, axis=1) * surface.size
+    assert np.array_equal(surface.visible, radii > 0.95)
+    assert (
+        np.linalg.norm(surface.skin.points[surface.host_of] - surface.nodes.points, axis=1).max() * surface.size < 0.2
+    )
+
+
+def test_hundreds_of_loose_parts_become_one_skin():
+    centres = np.random.default_rng(0).uniform(0, 20, (300, 3))
+    skin = prepare_surface(joined(*(sphere(1, 0.3, centre) for centre in centres))).skin
+    assert not components(skin.edges, len(skin)).any()
+
+
+@pytest.mark.parametrize(
+    ("vertices", "triangles", "words"),
+    [
+        (np.eye(3), [], "no faces"),
+        (np.eye(3)[:, :2], [[0, 1, 2]], r"\(n, 3\)"),
+        (np.eye(4)[:, :3], [[0, 1, 2, 3]], "Triangulate"),
+        (np.eye(3), [[0, 1, 2.0]], "whole numbers"),
+        (np.eye(3), [[0, 1, 3]], "vertex 3"),
+        (np.eye(3), [[0, 1, -1]], "vertex -1"),
+        (np.eye(3), [[0, 1, 2], [0, 1]], "rectangular"),
+        ([[0, 0, 0], [1, 0, 0], [0, np.nan, 0]], [[0, 1, 2]], "vertex 2"),
+        ([[0, 0, 0], [1, 0, 0], [2, 0, 0]], [[0, 1, 2]], "no area"),
+    ],
+)
+def test_a_bad_mesh_is_refused_by_name(vertices, triangles, words):
+    with pytest.raises(MeshkinError, match=f"Hero.*{words}"):
+        Mesh(vertices, triangles, "Hero")

@@ -1,0 +1,84 @@
+"""`make extension`: a zip for each platform in dist/, with the wheels that Blender lacks inside."""
+
+import argparse
+import importlib.util
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+CONTENTS = ["__init__.py", "LICENSE", "README.md", "addon", "core", "models"]
+# Never numpy, which Blender has. This scipy serves the numpy of every supported Blender.
+REQUIREMENTS = ["scipy==1.17.1", "libigl==2.6.3", "array-api-compat==1.16.0"]
+PYTHONS = ["3.11", "3.13"]  # Blender 4.5 to 5.0, and 5.1 on
+PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
+# Parts of libigl's wheel that Meshkin does not use, and whose licences do not let it pass them on.
+UNFREE = ("igl/triangle/", "igl/copyleft/")
+
+
+def fetch_wheels(platform: str, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as downloads:
+        for python in PYTHONS:
+            options = [
+                "--no-deps",
+                "--only-binary=:all:",
+                "--python-version",
+                python,
+                "--platform",
+                PLATFORMS[platform],
+            ]
+            subprocess.run(
+                [sys.executable, "-m", "pip", "download", "--quiet", "-d", downloads, *options, *REQUIREMENTS],
+                check=True,
+            )
+        for wheel in Path(downloads).iterdir():
+            (copy_without_unfree if wheel.name.startswith("libigl") else shutil.copy)(wheel, folder / wheel.name)
+
+
+def copy_without_unfree(wheel: Path, copy: Path) -> None:
+    with zipfile.ZipFile(wheel) as whole, zipfile.ZipFile(copy, "w") as part:
+        for entry in whole.infolist():
+            content = whole.read(entry)
+            if entry.filename.endswith(".dist-info/RECORD"):
+                content = "".join(
+                    line for line in content.decode().splitlines(True) if not line.startswith(UNFREE)
+                ).encode()
+            if not entry.filename.startswith(UNFREE):
+                part.writestr(entry, content)
+
+
+def build(platform: str) -> None:
+    """With Blender's own builder, which validates the manifest and runs without importing bpy."""
+    bpy = importlib.util.find_spec("bpy")
+    assert bpy and bpy.origin
+    builder = next(Path(bpy.origin).parent.glob("*/scripts/addons_core/bl_pkg/cli/blender_ext.py"))
+    with tempfile.TemporaryDirectory() as folder:
+        stage = Path(folder)
+        for name in CONTENTS:
+            if (ROOT / name).is_dir():
+                shutil.copytree(
+                    ROOT / name, stage / name, ignore=shutil.ignore_patterns("__pycache__", "recipe", "learning")
+                )
+            else:
+                shutil.copy(ROOT / name, stage)
+        (stage / "wheels").mkdir()
+        fetch_wheels(platform, stage / "wheels")
+        wheels = sorted(f"./wheels/{wheel.name}" for wheel in (stage / "wheels").iterdir())
+        manifest = (ROOT / "blender_manifest.toml").read_text("utf-8")
+        manifest += f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
+        (stage / "blender_manifest.toml").write_text(manifest, "utf-8")
+        (ROOT / "dist").mkdir(exist_ok=True)
+        options = ["--source-dir", str(stage), "--output-dir", str(ROOT / "dist"), "--split-platforms"]
+        subprocess.run([sys.executable, builder, "build", *options], check=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--platform", choices=PLATFORMS, help="build for this one only")
+    only = parser.parse_args().platform
+    for one in [only] if only else PLATFORMS:
+        build(one)
