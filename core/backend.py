@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from array_api_compat import is_torch_array
+from array_api_compat import array_namespace, is_torch_array
 
 from .errors import MeshkinError
 
@@ -34,6 +34,13 @@ def to_numpy(values: Array) -> np.ndarray:
 def transposed(matrices: Array) -> Array:
     """The array API's `.mT`, which the numpy in Blender 4.5 lacks."""
     return matrices.swapaxes(-1, -2)
+
+
+def relative_exp(logits: Array) -> Array:
+    """`exp`, with each row's largest at 1. It stops short of denormal numbers, which are slow."""
+    xp = array_namespace(logits)
+    logits = logits - xp.max(logits, axis=1, keepdims=True)
+    return xp.exp(xp.maximum(logits, xp.full_like(logits[:1, :1], -40)))
 
 
 def choose_backend(device: str) -> Backend:

@@ -1,19 +1,24 @@
 """The match between cells: filter each guess, and keep the one that the pair's score prefers."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from array_api_compat import array_namespace
 
 from .backend import Array, Backend, to_numpy
 from .fmnet.functional_map import functional_map, soft_correspondence
-from .guesses import Guess, learned_guesses, rigid_guesses
+from .guesses.guess import Guess
+from .guesses.learned import is_familiar, learned_guesses
+from .guesses.rigid import rigid_guesses
+from .guesses.spectral import spectral_guess
 from .landmarks import Landmarks, landmark_cells, landmark_features
 from .pmf.filter import TIMES, Filter
 from .pmf.transport import matched_masses
 from .shape import Shape
 
-FAMILIAR = 0.0
+# How much of the filter's first plan is the functional map's. The rest is the descriptors' own, which holds better
+# where the shapes are far from isometric.
 FUNCTIONAL_SHARE = 0.3
 
 
@@ -22,7 +27,6 @@ class CellMatch:
     plan: np.ndarray  # (target cells, source cells): the mass that goes between each two
     source_features: np.ndarray  # (cells, d)
     target_features: np.ndarray
-    kind: str  # of the guess that it came from
 
 
 @dataclass(frozen=True)
@@ -34,38 +38,31 @@ class Candidate:
 
 
 def match_cells(source: Shape, target: Shape, landmarks: Landmarks, backend: Backend) -> CellMatch:
-    guesses = learned_guesses(source, target)
-    if min(shape.readings[0].familiarity for shape in (source, target)) < FAMILIAR:
-        guesses += rigid_guesses(source, target, backend)
-    best = max((_filtered(source, target, guess, landmarks, backend) for guess in guesses), key=lambda one: one.score)
-    found = best.filter.finish(best.plan), best.guess.source, best.guess.target
-    return CellMatch(*map(to_numpy, found), kind=best.guess.kind)
+    candidates = (_filtered(source, target, guess, landmarks, backend) for guess in _guesses(source, target, backend))
+    best = max(candidates, key=lambda candidate: candidate.score)
+    return CellMatch(*map(to_numpy, (best.filter.finish(best.plan), best.guess.source, best.guess.target)))
+
+
+def _guesses(source: Shape, target: Shape, backend: Backend) -> Iterator[Guess]:
+    yield from learned_guesses(source, target)
+    if not (is_familiar(source) and is_familiar(target)):
+        yield from rigid_guesses(source, target, backend)
+        yield spectral_guess(source, target, backend)
 
 
 def _filtered(source: Shape, target: Shape, guess: Guess, landmarks: Landmarks, backend: Backend) -> Candidate:
     xp = array_namespace(guess.source)
-    if len(landmarks.source):
-        guess = replace(
-            guess,
-            source=xp.concat([guess.source, backend.put(landmark_features(source, landmarks.source))], axis=1),
-            target=xp.concat([guess.target, backend.put(landmark_features(target, landmarks.target))], axis=1),
-        )
-    halves = [xp.sum(features**2, axis=1) / 2 for features in (guess.source, guess.target)]
-    affinity = 1 + guess.target @ guess.source.T - halves[0] - halves[1][:, None]
-    masses = matched_masses(source.spectrum, target.spectrum, affinity)
-    sieve = Filter(source.spectrum, target.spectrum, *masses, affinity)
+    sides = ((source, guess.source, landmarks.source), (target, guess.target, landmarks.target))
+    ours, theirs = (xp.concat([own, backend.put(landmark_features(shape, at))], axis=1) for shape, own, at in sides)
+    affinity = 1 + theirs @ ours.T - xp.sum(ours**2, axis=1) / 2 - xp.sum(theirs**2, axis=1)[:, None] / 2
+    spectra = source.spectrum, target.spectrum
+    sieve = Filter(*spectra, *matched_masses(*spectra, affinity), affinity)
 
-    plan = sieve.soften(affinity)
-    if FUNCTIONAL_SHARE:
-        spectra = source.spectrum, target.spectrum
-        soft = soft_correspondence(*spectra, functional_map(*spectra, guess.source, guess.target))
-        plan = (1 - FUNCTIONAL_SHARE) * plan + FUNCTIONAL_SHARE * sieve.target_masses[:, None] * soft
-    plan = sieve.run(plan)
+    soft = sieve.target_masses[:, None] * soft_correspondence(*spectra, functional_map(*spectra, ours, theirs))
+    plan = sieve.run(FUNCTIONAL_SHARE * soft + (1 - FUNCTIONAL_SHARE) * sieve.soften(affinity))
 
-    score = float(xp.sum(plan * (affinity + sieve.continuity(plan, TIMES[-1])))) + 0.05 * guess.trust
+    score = float(xp.sum(plan * (affinity + sieve.continuity(plan, TIMES[-1])))) + guess.bonus
     if len(landmarks.source):
-        cells = (
-            backend.put(landmark_cells(*side)) for side in ((target, landmarks.target), (source, landmarks.source))
-        )
-        score += float(xp.mean(affinity[tuple(cells)]))
-    return Candidate(guess, sieve, plan, score)
+        columns, rows = (backend.put(landmark_cells(shape, at)) for shape, _, at in sides)
+        score += float(xp.mean(affinity[rows, columns]))
+    return Candidate(Guess(ours, theirs, guess.bonus), sieve, plan, score)

@@ -13,7 +13,7 @@ from .geometry import blend_matrix
 
 FORMAT = "meshkin map"
 VERSION = 1
-DOUBTFUL_BELOW = 0.5
+DOUBTFUL_BELOW = 0.5  # good matches between very unlike builds come down to about this
 
 
 @dataclass(frozen=True, eq=False)

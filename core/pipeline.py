@@ -46,7 +46,7 @@ def match_shapes(
     wrapped = wrap(source, target, cells, landmarks)
     surface, blend = target.surface, vertex_blend(target)
     points = wrapped_vertices(target, wrapped, blend)
-    faces, weights, _ = project(source, points, surface.visible[surface.node_of_mesh])
+    faces, weights = project(source, points, surface.visible[surface.node_of_mesh])
     trust = node_confidence(source, target, cells, wrapped)
     confidence = np.clip(blend @ trust[surface.host_of], 0, 1)
     progress(1, "Matched")

@@ -32,8 +32,8 @@ def wrapped_vertices(target: Shape, wrap: Wrap, blend: sparse.csr_array) -> np.n
     return moved
 
 
-def project(source: Shape, points: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each point's triangle of the source mesh, its weights there, and its node. Visible points land on what is."""
+def project(source: Shape, points: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's triangle of the source mesh, and its weights there. What is `visible` lands on what is visible."""
     surface = source.surface
     seen = surface.visible[surface.node_of[surface.triangles]].any(axis=1)
     faces, weights = np.zeros(len(points), np.int64), np.zeros((len(points), 3))
@@ -45,4 +45,4 @@ def project(source: Shape, points: np.ndarray, visible: np.ndarray) -> tuple[np.
     feet = np.einsum("nk,nkd->nd", weights, surface.vertices[corners])
     parents = surface.parents[faces]
     whole = surface.normalised(source.mesh.vertices)[source.mesh.triangles[parents]]
-    return parents, inside(barycentric(feet, whole)), surface.node_of[corners[np.arange(len(faces)), weights.argmax(1)]]
+    return parents, inside(barycentric(feet, whole))

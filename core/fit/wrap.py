@@ -14,7 +14,7 @@ from .forces import CellPull, SurfacePull
 FIRST_PULL = 500.0
 PULLS = (300.0, 1000.0, 3000.0, 15000.0)
 ROUNDS = 4  # at each pull
-CELL_PULL = 100.0  # what is left of the cells' pull once closest points take over
+CELL_PULL = 400.0  # what is left of the cells' pull once closest points take over
 LANDMARK_PULL = 30.0  # against about 4 for a node's own neighbours
 
 
@@ -25,6 +25,7 @@ class Wrap:
     positions: np.ndarray  # (nodes, 3)
     linear: np.ndarray  # (nodes, 3, 3): how its neighbourhood is turned and scaled
     presence: np.ndarray  # (nodes,) 0 to 1: whether the source has such a place at all
+    drift: np.ndarray  # (nodes,) how far its cell has ended from where the filter put it
 
 
 def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks) -> Wrap:
@@ -35,6 +36,8 @@ def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks) -
     pins = source.surface.normalised(source.mesh.vertices[landmarks.source])
     offsets = target.surface.normalised(target.mesh.vertices[landmarks.target]) - skin.points[pinned]
 
+    # What the source lacks, such as a tail or a hat, shrinks to where it is attached.
+    kept = np.minimum(2 * by_cells.presence, 1)
     positions = skin.blurred(by_cells.goals[cell_of], 3)
     rotations, scales = deformation.similarities(positions)
     for stage, pull in enumerate((FIRST_PULL, *PULLS)):
@@ -42,15 +45,16 @@ def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks) -
         pulls[pinned] = LANDMARK_PULL / skin.areas[pinned]
         solve = deformation.solver(pulls)
         for _ in range(ROUNDS):
-            linear, steps = rotations * scales[:, None, None], by_cells(positions)
+            linear, steps = rotations * (scales * kept)[:, None, None], by_cells(positions)
             if stage:
                 steps = CELL_PULL / pull * steps + by_surface(positions, _applied(rotations[cell_of], skin.normals))
             goals = positions + steps
             goals[pinned] = pins - _applied(linear[cell_of[pinned]], offsets)
             positions = solve(linear, goals)
             rotations, scales = deformation.similarities(positions)
-    linear = target.on_nodes((rotations * scales[:, None, None]).reshape(-1, 9)).reshape(-1, 3, 3)
-    return Wrap(positions, linear, target.on_nodes(by_cells.presence))
+    linear = target.on_nodes((rotations * (scales * kept)[:, None, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+    drift = np.linalg.norm(by_cells.goals - target.on_cells(positions), axis=1)
+    return Wrap(positions, linear, target.on_nodes(by_cells.presence), target.on_nodes(drift))
 
 
 def _applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:

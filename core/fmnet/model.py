@@ -16,17 +16,13 @@ SHIPPED = Path(__file__).parents[2] / "models" / "meshkin.npz"
 @dataclass(frozen=True)
 class Model:
     weights: dict[str, np.ndarray]
-    anchors: np.ndarray  # (anchors, d): the descriptors of places on the bodies that it knows
 
     def save(self, path: Path) -> None:
-        arrays = {f"weights/{name}": values for name, values in self.weights.items()} | {"anchors": self.anchors}
-        write_archive(path, FORMAT, VERSION, {name: values.astype(np.float16) for name, values in arrays.items()})
+        write_archive(path, FORMAT, VERSION, {name: values.astype(np.float16) for name, values in self.weights.items()})
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        arrays = {name: values.astype(np.float32) for name, values in read_archive(path, FORMAT, VERSION).items()}
-        anchors = arrays.pop("anchors")
-        return cls({name.removeprefix("weights/"): values for name, values in arrays.items()}, anchors)
+        return cls({name: values.astype(np.float32) for name, values in read_archive(path, FORMAT, VERSION).items()})
 
 
 @cache

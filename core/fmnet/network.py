@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from array_api_compat import array_namespace, device
 
-from ..backend import Array, transposed
+from ..backend import Array, relative_exp, transposed
 from ..surface.proxy import REGIONS
 
 Weights = Mapping[str, Array]
@@ -22,6 +22,7 @@ ATTENTION_DEPTH = 2
 HEADS = 6
 HEAT_TIMES = [2e-3 * 1.6**step for step in range(12)]
 FEATURES = 3 + 3 + 3 + 2 + 12 + len(HEAT_TIMES)
+SOFTENING = 0.6  # real shapes deserve less certainty than the training set taught
 
 
 class Inputs(NamedTuple):
@@ -66,6 +67,18 @@ def describe(weights: Weights, inputs: Inputs) -> Outputs:
     descriptors = xp.astype(_linear(weights, "descriptors", _normalised(cells)), xp.float32)
     axes = xp.mean(xp.astype(_linear(weights, "axes", _normalised(regions)), xp.float32), axis=1)
     return Outputs(_normalised(descriptors) / descriptors.shape[-1] ** 0.5, xp.reshape(axes, (-1, 2, 3)))
+
+
+def anchored(weights: Weights, descriptors: Array, mirrored: bool = False) -> Array:
+    """(n, d): the mean descriptor of the template places that each of the descriptors (n, d) points to.
+
+    This drops all that a descriptor says besides its place, such as the style of the shape. With `mirrored`, the
+    descriptors are of the shape's mirror image, and the result is of the shape.
+    """
+    xp = array_namespace(descriptors)
+    logits = SOFTENING * weights["anchors.sharpness"] * descriptors @ weights["anchors"].T + weights["anchors.log_area"]
+    chances = relative_exp(logits)
+    return chances @ weights["anchors.mirrored" if mirrored else "anchors"] / xp.sum(chances, axis=1, keepdims=True)
 
 
 def _features(inputs: Inputs) -> Array:

@@ -9,12 +9,12 @@ from ..backend import Array, Backend, to_numpy
 from ..geometry import nearest_rotations
 from ..surface.proxy import Proxy
 from .model import Model
-from .network import Inputs, describe
-from .turns import HALF_TURNS, principal_axes
+from .network import Inputs, anchored, describe
+from .turns import HALF_TURNS, SAME_WAY, angle_between, principal_axes
 
-SAME_WAY = np.radians(40)  # two turns closer than this are one opinion
 SETTLED = np.radians(12)  # a view this near to upright is not worth another pass
 MOST_READINGS = 3
+_MIRROR = np.diag([-1.0, 1, 1])
 
 
 @dataclass(frozen=True)
@@ -22,42 +22,37 @@ class Reading:
     """What the network makes of a shape, given one opinion on which way it faces."""
 
     turn: np.ndarray  # (3, 3): `points @ turn.T` stands upright and faces -Y
-    descriptors: Array  # (cells, d)
-    familiarity: float  # the mean cosine between a cell's descriptor and the nearest one that was learned
+    descriptors: Array  # (cells, d), of unit length
+    certainty: np.ndarray  # (cells,) near 1 where the network names one place, and names it again in a mirror
     support: float  # the share of the first views that voted for this turn
 
 
 def read_shape(proxy: Proxy, model: Model, backend: Backend) -> list[Reading]:
     """One reading for each orientation that gets a vote, the best supported first."""
-    weights = {name: backend.put(values) for name, values in model.weights.items()}
-    anchors, cells = backend.put(model.anchors), proxy.cells
-    fixed = [
-        backend.put(part[None])
-        for part in (cells.areas, proxy.eigenvalues, proxy.basis, proxy.gradients, proxy.regions)
-    ]
+    weights, cells = {name: backend.put(values) for name, values in model.weights.items()}, proxy.cells
+    areas, eigenvalues, basis, regions = (
+        backend.put(part[None]) for part in (cells.areas, proxy.eigenvalues, proxy.basis, proxy.regions)
+    )
 
     def look(turn: np.ndarray) -> tuple[Array, np.ndarray]:
-        """The descriptors from this view, and the turn that it votes for, scaled by its conviction."""
+        """The network's output from this view, and the turn that it votes for, scaled by its conviction."""
         points, normals = (backend.put((part @ turn.T)[None]) for part in (cells.points, cells.normals))
-        found = describe(weights, Inputs(points, normals, *fixed))
+        gradients = backend.put(proxy.gradients[None, :: round(np.linalg.det(turn))])  # a mirror swaps the tangents
+        found = describe(weights, Inputs(points, normals, areas, eigenvalues, basis, gradients, regions))
         back, up = to_numpy(found.axes)[0] @ turn
         return found.descriptors[0], np.array([np.cross(back, up), back, up])
 
     votes = [look(turn)[1] for turn in [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]]
     readings: list[Reading] = []
     for turn, support in _opinions(np.array(votes))[:MOST_READINGS]:
-        descriptors, vote = look(turn)
+        direct, vote = look(turn)
         if angle_between(turn, better := nearest_rotations(vote)) > SETTLED:
-            turn, descriptors = better, look(better)[0]
-        xp = array_namespace(descriptors)
-        familiarity = to_numpy(xp.max(descriptors @ anchors.T, axis=1)) @ cells.areas
+            turn, direct = better, look(better)[0]
         if all(angle_between(turn, earlier.turn) > SAME_WAY for earlier in readings):
-            readings.append(Reading(turn, descriptors, float(familiarity), support))
+            mean = (anchored(weights, direct) + anchored(weights, look(_MIRROR @ turn)[0], mirrored=True)) / 2
+            certainty = array_namespace(mean).linalg.vector_norm(mean, axis=1)
+            readings.append(Reading(turn, mean / certainty[:, None], to_numpy(certainty), support))
     return readings
-
-
-def angle_between(turns: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.arccos(np.clip(((turns * other).sum(axis=(-1, -2)) - 1) / 2, -1, 1))
 
 
 def _opinions(votes: np.ndarray) -> list[tuple[np.ndarray, float]]:

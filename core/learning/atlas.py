@@ -18,6 +18,12 @@ class Atlas:
     areas: torch.Tensor  # (templates, anchors)
     parts: torch.Tensor  # (templates, anchors, parts): what templates have in common, such as a left thigh
 
+    def mirrored(self) -> "Atlas":
+        """Each anchor's counterpart on the other side of its template, which must be symmetric in X."""
+        labels = self.labels * torch.tensor([-1, 1, 1, -1, 1, 1])
+        nearest = torch.cdist(labels[..., :3], self.labels[..., :3]).argmin(2)
+        return Atlas(labels, self.areas, self.parts.take_along_dim(nearest[..., None], dim=1))
+
     def codes(self) -> torch.Tensor:
         """(templates, anchors, codes): fixed features, of which an anchor's descriptor is a learned linear mix."""
         generator = torch.Generator().manual_seed(0)

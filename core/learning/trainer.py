@@ -28,7 +28,7 @@ class Trainer:
     """Step `n` depends on the seed, `n` and the examples alone, so a resumed run goes as an unbroken one would."""
 
     def __init__(self, atlas: Atlas, steps: int, seed: int, device: str = "cpu", compiled: bool = True) -> None:
-        self.steps, self.seed, self.device, self.step = steps, seed, device, 0
+        self.atlas, self.steps, self.seed, self.device, self.step = atlas, steps, seed, device, 0
         self.codes, self.places, self.areas = (part.to(device) for part in (atlas.codes(), atlas.labels, atlas.areas))
         mix = torch.randn(self.codes.shape[2], DESCRIPTORS, generator=torch.Generator().manual_seed(seed))
         start = initial_weights(seed) | {"atlas.mix": 0.1 * mix, "atlas.log_sharpness": torch.tensor(math.log(30))}
@@ -73,9 +73,17 @@ class Trainer:
         found = (logits + self.areas[plan].log()).softmax(1) @ self.places[plan, :, :3]
         return 100 * float((found - batch["labels"][0, :, :3]).norm(dim=1) @ batch["areas"][0])
 
+    @torch.no_grad()
     def model(self) -> Model:
-        weights = {name: values.detach().cpu().numpy() for name, values in self.weights.items() if "atlas" not in name}
-        return Model(weights, self._anchors().detach().cpu().flatten(0, 1).numpy())
+        weights = {name: values for name, values in self.weights.items() if not name.startswith("atlas.")}
+        mirrored = normalize(self.atlas.mirrored().codes().to(self.device) @ self.weights["atlas.mix"], dim=2)
+        weights |= {
+            "anchors": self._anchors().flatten(0, 1),
+            "anchors.mirrored": mirrored.flatten(0, 1),
+            "anchors.log_area": self.areas.log().flatten(),
+            "anchors.sharpness": self.weights["atlas.log_sharpness"].exp()[None],
+        }
+        return Model({name: values.detach().cpu().numpy() for name, values in weights.items()})
 
     def save(self, path: Path) -> None:
         state = {"step": self.step, "weights": self.weights, "optimisers": [o.state_dict() for o in self.optimisers]}

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..fmnet.turns import HALF_TURNS, principal_axes
+from ..fmnet.turns import HALF_TURNS, RIGHT_ANGLES, principal_axes
 from ..geometry import unit
 
 # Most views are upright, since the final descriptors come from one. The rest teach the network to find upright:
 # from the principal axes, from any heading, and from square to the wrong axes, as a file may hold a shape.
 _VIEWS = {"upright": 0.6, "principal": 0.2, "heading": 0.15, "square": 0.05}
-_RIGHT_ANGLES = Rotation.create_group("O").as_matrix()
 
 
 def view(example: Mapping[str, np.ndarray], rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -33,7 +32,7 @@ def view(example: Mapping[str, np.ndarray], rng: np.random.Generator) -> dict[st
         case "heading":
             turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
         case "square":
-            turn = rng.choice(_RIGHT_ANGLES)
+            turn = rng.choice(RIGHT_ANGLES)
         case _:
             turn = np.eye(3)
     turn = Rotation.from_rotvec(rng.normal(0, rng.choice([3, 7, 16]), 3), degrees=True).as_matrix() @ turn

@@ -2,7 +2,7 @@
 
 from array_api_compat import array_namespace
 
-from ..backend import Array
+from ..backend import Array, relative_exp
 from ..fmnet.functional_map import Spectrum
 
 SHARPNESS = 50.0  # the inverse temperature of a plan, for scores that are cosines
@@ -17,9 +17,7 @@ def soft_plan(scores: Array, rows: Array, columns: Array, balance: float = 1.0, 
 
     At `balance` 1 its columns sum to `columns`, which is a soft bijection. At 0 each row chooses freely.
     """
-    xp = array_namespace(scores)
-    exponents = SHARPNESS * (scores - xp.max(scores, axis=1, keepdims=True))
-    kernel = xp.exp(xp.where(exponents > -40, exponents, -40.0))  # denormal numbers are slow
+    kernel = relative_exp(SHARPNESS * scores)
     demand = columns
     for _ in range(rounds):
         demand = columns * ((rows / (kernel @ demand)) @ kernel + 1e-6) ** -balance

@@ -1,0 +1,25 @@
+"""The network's guesses."""
+
+from itertools import product
+
+from ..shape import Shape
+from .guess import Guess
+
+MOST = 3
+# The network's mean certainty is over this on the kinds of shape that it learned, and under 0.85 on other things.
+FAMILIAR = 0.9
+
+
+def is_familiar(shape: Shape) -> bool:
+    return shape.readings[0].certainty.mean() >= FAMILIAR
+
+
+def learned_guesses(source: Shape, target: Shape) -> list[Guess]:
+    """Its descriptors, for the likeliest pairs of orientations."""
+    pairs = sorted(product(source.readings, target.readings), key=lambda pair: -pair[0].support * pair[1].support)
+    likeliest = pairs[0][0].support * pairs[0][1].support
+    return [
+        Guess(a.descriptors, b.descriptors, 0.05 * support + 0.4 * (min(a.certainty.mean(), b.certainty.mean()) - 0.85))
+        for a, b in pairs[:MOST]
+        if (support := a.support * b.support) > 0.15 * likeliest
+    ]
