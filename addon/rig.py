@@ -35,8 +35,10 @@ def fitted_armature(found: Correspondence, source: Character, target: Character,
             rig.animation_data.nla_tracks.remove(track)
     rig.matrix_world = Matrix.Translation(first.matrix_world.translation) @ original.matrix_world.to_3x3().to_4x4()
     scene: Any = bpy.context.scene
-    scene.collection.objects.link(rig)
+    scene.collection.objects.link(rig)  # where it can be edited even if the target's collection is hidden
     _write_bones(rig, names, bones)
+    scene.collection.objects.unlink(rig)
+    (first.users_collection or [scene.collection])[0].objects.link(rig)
     for bone in rig.pose.bones:
         bone.matrix_basis = Matrix.Identity(4)
     return rig

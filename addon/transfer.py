@@ -25,6 +25,11 @@ def transfer(
     found: Correspondence, source: Character, target: Character, choices: Choices, progress: Progress = silent
 ) -> str:
     """Returns what was written, in words."""
+    for part in source:
+        if any(modifier.type == "MIRROR" and modifier.show_viewport for modifier in part.object.modifiers):
+            raise MeshkinError(
+                f"{part.object.name} has a Mirror modifier, so half its data is missing. Apply the modifier."
+            )
     written, rig = [], None
     with all_or_nothing(target):
         if choices.uvs:

@@ -19,11 +19,11 @@ def write_archive(path: Path, kind: str, version: int, arrays: Mapping[str, Any]
 
 def read_archive(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
     except OSError as error:
         raise MeshkinError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (TypeError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise MeshkinError(f"{path} is not a {kind} file, or it is damaged.") from error
     if str(arrays.pop("format", "")) != kind or "version" not in arrays:
         raise MeshkinError(f"{path} is not a {kind} file.")

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from conftest import DEMO
+from meshkin import match
 from meshkin.addon import session
 from meshkin.addon.arrays import read_floats, read_indices
 from meshkin.addon.character import read_character
 from meshkin.addon.transfer import Choices, transfer
 from meshkin.addon.vertex_groups import read_groups
-from shapes import sphere
+from shapes import only, sphere
 
 
 def add_mesh(bpy, name, mesh):
@@ -187,6 +188,36 @@ def test_a_bad_choice_is_refused_by_name(blender, balls, source, target, words):
     with pytest.raises(RuntimeError, match=words):
         blender.ops.meshkin.transfer(source=source, target=target)
     assert contents(blender) == before
+
+
+def test_a_source_that_is_half_modifier_is_refused(blender, balls):
+    balls[0].modifiers.new("Mirror", "MIRROR")
+    with pytest.raises(RuntimeError, match="Source has a Mirror"):
+        run(blender)
+
+
+def test_a_posed_mirrored_source_in_centimetres_gives_its_rest_data(blender, balls):
+    source, target = balls
+    source.scale = (-0.01, 0.01, 0.01)
+    source.find_armature().pose.bones[0].location.x = 5
+    source.data.shape_keys.key_blocks["First"].value = 1
+    assert np.ptp(read_character([source]).mesh.vertices, axis=0) == pytest.approx([0.02] * 3, rel=0.05)
+    before = seen(blender, target)
+    run(blender)
+    assert seen(blender, target) == pytest.approx(before, abs=1e-4)
+
+
+def test_several_objects_are_one_character_with_equal_values_along_their_borders(blender, man):
+    blender.ops.import_scene.gltf(filepath=str(DEMO / "source.glb"))
+    upper = man.vertices[man.triangles[:, 0], 2] > 1
+    (top, top_vertices), (bottom, bottom_vertices) = only(man, upper), only(man, ~upper)
+    source = read_character([blender.data.objects["Source"]])
+    target = read_character([add_mesh(blender, "Top", top), add_mesh(blender, "Bottom", bottom)])
+    transfer(match(source.mesh, target.mesh), source, target, Choices())
+    _, in_top, in_bottom = np.intersect1d(top_vertices, bottom_vertices, return_indices=True)
+    weights = read_groups(target).weights
+    assert len(in_top) and weights[in_top] == pytest.approx(weights[len(top_vertices) + in_bottom], abs=1e-6)
+    assert len({part.object.find_armature() for part in target} - {None}) == 1
 
 
 def test_edit_mode_is_refused(blender, balls):

@@ -14,6 +14,7 @@ FEATURE_WEIGHT = 0.04  # and one in descriptor
 FEATURE_AXES = 6  # more would slow the tree search
 SLIDE = 0.3  # how much of a closest point's pull acts along the surface
 SLIDE_BACK = 0.5  # and of one from the source, which is what draws the target into fingertips and ears
+VAGUE = 0.04  # a cell whose matches are spread this wide pulls half as hard
 
 
 class CellPull:
@@ -25,12 +26,15 @@ class CellPull:
         chances, places = cells.plan / masses[:, None], source.on_cells(source.surface.skin.points)
         self.goals = chances @ places
         self.spread = np.sqrt(np.maximum(chances @ (places**2).sum(axis=1) - (self.goals**2).sum(axis=1), 0))
+        # A mean falls short of tips and rims. Going there and back measures by how much.
+        there_and_back = (cells.plan / (cells.plan.sum(axis=0) + 1e-30)).T @ self.goals
+        self.goals += chances @ (places - there_and_back)
         density = masses / target.proxy.cells.areas
         self.presence = density / density.max()  # near 0 for what the source lacks
 
     def __call__(self, positions: np.ndarray) -> np.ndarray:
         misses = self.goals - self.target.on_cells(positions)
-        weights = self.presence * _robust(misses) / (1 + (self.spread / 0.04) ** 2)
+        weights = self.presence * _robust(misses) / (1 + (self.spread / VAGUE) ** 2)
         return (weights[:, None] * misses)[self.target.proxy.cell_of]
 
 

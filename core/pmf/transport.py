@@ -5,7 +5,7 @@ from array_api_compat import array_namespace
 from ..backend import Array, relative_exp
 from ..fmnet.functional_map import Spectrum
 
-SHARPNESS = 50.0  # the inverse temperature of a plan, for scores that are cosines
+SHARPNESS = 40.0  # the inverse temperature of a plan, for scores that are cosines
 # A target cell counts fully where its best affinity is this near to the shape's good ones, and not at all this far.
 PRESENT, ABSENT = 0.25, 0.5
 MASS_BLUR = 3e-3  # the heat time over which proportions are compared

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..errors import MeshkinError
 from ..geometry import areas, best_by, half_edges
 from ..mesh import Mesh
 from .bridges import bridged, hosts
@@ -18,6 +19,7 @@ SPACING = 0.015
 # Long enough to leave an even 5,000-vertex mesh nearly as it is, short enough to put a vertex in most grid boxes.
 LONGEST_EDGE = 1.4 * SPACING
 FEWEST_NODES = 2500  # visible ones: enough for every cell of the proxy to have a few
+MOST_REFINEMENTS = 7  # each doubles the nodes, so a hundredth of the area must be visible
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,15 @@ def prepare_surface(mesh: Mesh) -> Surface:
     welded, sheet = wound(corners.reshape(-1, 3))
 
     fineness = 1.0
-    while True:  # once, unless most of the area is hidden or doubled
+    for _ in range(MOST_REFINEMENTS):  # once, unless most of the area is hidden or doubled
         vertices, triangles, parents = split_long_edges(points[used], welded, LONGEST_EDGE * fineness)
         node_of = grid_labels(vertices, half_edges(triangles), SPACING * fineness)
         triangles, visible = _face_outwards(vertices, triangles, sheet[parents], node_of)
         if visible.sum() >= FEWEST_NODES:
             break
         fineness *= 0.7
+    else:
+        raise MeshkinError(f"Hardly any of {mesh.name} can be seen from outside. Delete what is hidden inside it.")
     nodes = vertex_patches(vertices, triangles).merged(node_of)
     skin = bridged(nodes.only(visible), SPACING * fineness)
     node_of_mesh = node_of[vertex_of[twin]]

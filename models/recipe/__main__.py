@@ -11,18 +11,17 @@ import typer
 from ...cli.shutdown import run_and_leave
 from ...core.learning.trainer import Example, Trainer
 from .anchors import make_atlas
-from .examples import SHARD, grown_shard, read_shard
+from .examples import LAST_SHARDS, MAIN_SHARDS, SHARD, grown_shard, read_shard
 from .shapes import KINDS, Shapes
 
 SEED = 0
 STEPS = 28_000
-SHARDS = 150
 VALIDATION_SHARDS = 4
 
 
 def shards_in_use(step: int) -> int:
     """The set widens as training goes, so that a second process can grow it alongside."""
-    return min(SHARDS, 55 + step // 200)
+    return min(MAIN_SHARDS, 55 + step // 200) + min(LAST_SHARDS, max(0, step - 20_000) // 70)
 
 
 def main(

@@ -2,10 +2,9 @@
 
 import gzip
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import anny
 import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
@@ -56,6 +55,8 @@ def read_garment(folder: Path, name: str) -> Garment:
 
 class Bodies:
     def __init__(self, clothes: Path | None) -> None:
+        import anny
+
         # The "full" topology keeps the helper vertices that garments are tied to.
         self.model = anny.Anny(
             topology="anny-full",
@@ -68,7 +69,8 @@ class Bodies:
         self._labelled = as_template(self.shaped())
         self.template = _without_helpers(self._labelled)
 
-    def draw(self, rng: np.random.Generator, dressed: bool = False) -> Figure:
+    def draw(self, rng: np.random.Generator, dressed: bool = False, fat: float = 0) -> Figure:
+        """`fat` adds that many times the flesh of Anny's heaviest build, which is itself only stout."""
         phenotype = {name: rng.uniform() for name in self.model.phenotype_labels}
         phenotype["age"] = rng.uniform(0, 1) if rng.random() < 0.2 else rng.uniform(0.55, 1)
         phenotype["height"] = rng.uniform(0.15, 0.75)
@@ -85,6 +87,12 @@ class Bodies:
                 name: rng.random() * (rng.random() < expression) for name in self.model.facial_action_labels
             },
         )
+        if fat:
+            lean, heavy = (
+                self.shaped(phenotype_kwargs=phenotype | {"muscle": 0.3, "weight": weight}, local_changes_kwargs=belly)
+                for weight, belly in ((0.5, {}), (1.0, {"stomach-pregnant-incr": rng.uniform(0, 0.35)}))
+            )
+            body = replace(body, vertices=body.vertices + fat * (heavy.vertices - lean.vertices))
         body = Figure(body.vertices, body.triangles, body.weights, self._labelled.labels, body.skeleton)
         figure = body
         for chance, choices in _OUTFITS if dressed and self.garments else []:

@@ -13,6 +13,7 @@ from .figure import Figure
 from .shapes import KINDS, Shapes
 
 SHARD = 100  # shapes in a file
+MAIN_SHARDS, LAST_SHARDS = 150, 30
 _SEED = 2027
 
 
@@ -30,7 +31,7 @@ def grown_shard(shapes: Shapes, folder: Path, number: int, held_out: bool) -> Pa
     rows = []
     for row in range(SHARD):
         rng = np.random.default_rng([_SEED, held_out, number, row])
-        kind = rng.choice(len(KINDS), p=list(KINDS.values()))
+        kind = rng.choice(len(KINDS), p=[shares[number >= MAIN_SHARDS] for shares in KINDS.values()])
         rows.append(example(shapes.make(list(KINDS)[kind], rng, held_out)) | {"kind": np.array(kind)})
     with replacing(path) as scratch:
         np.savez(scratch, **{name: np.stack([row[name] for row in rows]) for name in rows[0]})

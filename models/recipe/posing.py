@@ -72,7 +72,15 @@ def restyled(figure: Figure, rng: np.random.Generator, strength: float) -> Figur
     return _skinned(figure, frames * scales[:, None] @ frames.swapaxes(1, 2))
 
 
-def posed(figure: Figure, rng: np.random.Generator) -> tuple[Figure, np.ndarray]:
+def big_headed(figure: Figure, rng: np.random.Generator) -> Figure:
+    """A cartoon's head: large, and short in the muzzle."""
+    frames, scales = figure.skeleton.frames(), np.ones((len(ROLES), 1, 3))
+    scales[bones("head")] = rng.uniform(1.3, 2.5) * rng.uniform([0.9, 0.9, 0.55], [1.3, 1.2, 1])
+    scales[bones("neck"), :, 2] = rng.uniform(0.5, 1)
+    return _skinned(figure, frames * scales @ frames.swapaxes(1, 2))
+
+
+def posed(figure: Figure, rng: np.random.Generator, shrug: bool = False) -> tuple[Figure, np.ndarray]:
     """The figure at rest, at ease or in action, and how each bone is turned from standing straight (bones, 3, 3)."""
     biped = figure.skeleton.plan == Plan.BIPED
     vigour = rng.choice([0.04, 0.3, 0.7, 1.0], p=[0.2, 0.25, 0.3, 0.25])
@@ -89,6 +97,8 @@ def posed(figure: Figure, rng: np.random.Generator) -> tuple[Figure, np.ndarray]
         splay = np.degrees(np.arctan2(ankle[0] - hip[0], hip[2] - ankle[2]))
         angles[bones("thigh"), 1] += splay - rng.uniform(0, 8)
         angles[bones("clavicle"), 1] += np.minimum(angles[arms, 1] - 20, 0) * 0.22  # the shoulder rises with the arm
+        if shrug:  # and, in life, on its own too
+            angles[bones("clavicle"), 1:] += rng.uniform([-26, -22], [8, 20], (2, 2)) * rng.random()
         angles[arms, 1] -= angles[bones("clavicle"), 1]
     if rng.random() < 0.2 or vigour < 0.1:
         angles[SIDES < 0] = angles[SIDES > 0]

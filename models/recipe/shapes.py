@@ -13,19 +13,22 @@ from .bodies import Bodies
 from .creatures import grow_beast, grow_biped, middle
 from .figure import Figure
 from .labels import as_template, labelled
-from .posing import posed, restyled
+from .posing import big_headed, posed, restyled
 from .skeleton import ROLES, TORSO, Plan
 
-KINDS = {  # and each one's share
-    "person": 0.17,
-    "stylised person": 0.15,
-    "artist's biped": 0.12,
-    "grown biped": 0.1,
-    "artist's beast": 0.16,
-    "grown beast": 0.12,
-    "piece": 0.13,
-    "head": 0.04,
-    "hand": 0.01,
+# Each kind's share of the main shards, and of the last ones, which dwell on what the main ones teach least well.
+KINDS = {
+    "person": (0.17, 0),
+    "stylised person": (0.15, 0),
+    "artist's biped": (0.12, 0),
+    "grown biped": (0.1, 0),
+    "artist's beast": (0.16, 0),
+    "grown beast": (0.12, 0),
+    "piece": (0.13, 0.15),
+    "head": (0.04, 0.1),
+    "hand": (0.01, 0),
+    "fleshy person": (0, 0.6),
+    "big-headed beast": (0, 0.15),
 }
 # How much each bone has to say on which way a shape faces. Limbs matter only in a piece that has nothing else.
 _SAY = np.array([1 if role in TORSO else 0.15 if role in ("head", "neck") else 0.02 for role in ROLES])
@@ -58,13 +61,14 @@ class Shapes:
         resting = self._resting(whole, rng, held_out)
         if kind in ("head", "hand"):
             resting = (damage.head_of if kind == "head" else damage.hand_of)(resting, rng)
-        figure, turns = posed(resting, rng)
+        figure, turns = posed(resting, rng, shrug=kind == "fleshy person")
         if kind == "piece":
             figure = damage.cut(figure, rng)
         if rng.random() < 0.12:
             figure = damage.holed(figure, rng)
-        coarsest = 0.018 if whole == "person" else 0.04
-        if rng.random() < (0.5 if whole == "person" else 0.75):
+        realistic = whole in ("person", "fleshy person")
+        coarsest = 0.018 if realistic else 0.04
+        if rng.random() < (0.5 if realistic else 0.75):
             fuse = rng.random() < 0.15
             figure = damage.decimated(figure, 0.008 * (coarsest / 0.008) ** (rng.random() * (0.5 if fuse else 1)), fuse)
         say = _SAY * (figure.vertex_areas() @ figure.weights)
@@ -73,6 +77,11 @@ class Shapes:
     def _resting(self, kind: str, rng: np.random.Generator, held_out: bool) -> Figure:
         if kind == "person":
             return damage.lumpy(restyled(self.bodies.draw(rng), rng, rng.uniform(0, 0.4)), rng, rng.uniform(0, 0.5))
+        if kind == "fleshy person":
+            body = self.bodies.draw(rng, fat=rng.uniform(0, 2.6))
+            return damage.lumpy(restyled(body, rng, rng.uniform(0, 0.15)), rng, rng.uniform(0, 0.3))
+        if kind == "big-headed beast":
+            return big_headed(self._resting(rng.choice(["artist's beast", "grown beast"]), rng, held_out), rng)
         plan = Plan.BEAST if "beast" in kind else Plan.BIPED
         shelf = self.library.get((plan, held_out))
         if kind == "stylised person":

@@ -1,0 +1,25 @@
+"""Each stage of the match, turned off. None of these is an option of the product."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from unittest.mock import patch
+
+from meshkin.core import coarse
+from meshkin.core.fit import wrap
+from meshkin.core.fmnet import readings
+from meshkin.core.pmf.filter import Filter
+
+WITHOUT: dict[str, Callable[[], AbstractContextManager]] = {
+    "nothing": nullcontext,
+    "network": lambda: patch.multiple(coarse, learned_guesses=lambda *_: [], is_familiar=lambda _: False),
+    "other-guesses": lambda: patch.object(coarse, "is_familiar", lambda _: True),
+    "anchoring": lambda: patch.object(
+        readings, "anchored", lambda _, own, mirrored=False: own * (0 if mirrored else 1.9)
+    ),
+    "functional-map": lambda: patch.object(coarse, "FUNCTIONAL_SHARE", 0),
+    "masses": lambda: patch.object(coarse, "matched_masses", lambda source, target, _: (source.areas, target.areas)),
+    "filter": lambda: patch.multiple(
+        Filter, run=lambda self, _: self.soften(self.affinity), finish=lambda _, plan: plan
+    ),
+    "fit": lambda: patch.multiple(wrap, PULLS=(), ROUNDS=0),
+}

@@ -1,0 +1,84 @@
+"""Score the match on pairs that training never saw: fresh figures, held-out assets, and things of other kinds.
+
+The error is in hundredths of the square root of the area. Needs the `recipe` extra.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import igl
+import meshkin
+import numpy as np
+import typer
+from ablations import WITHOUT
+from meshkin.cli.shutdown import run_and_leave
+from meshkin.core.surface.prepare import prepare_surface
+from meshkin.models.recipe.shapes import Shapes
+from scipy.spatial.transform import Rotation
+from things import THINGS, thing
+
+FIGURES = {  # the kinds of source and target
+    "people": ("person", "fleshy person"),
+    "clothed": ("person", "stylised person"),
+    "toys": ("grown biped", "artist's biped"),
+    "beasts": ("grown beast", "artist's beast"),
+    "pieces": ("person", "piece"),
+    "heads": ("head", "head"),
+}
+SEED = 77  # training's is another
+
+
+class Pair(NamedTuple):
+    source: meshkin.Mesh
+    target: meshkin.Mesh
+    source_places: np.ndarray  # where each vertex is on a shape that both have in common
+    target_places: np.ndarray
+
+
+def figure_pairs(shapes: Shapes, kinds: tuple[str, str], count: int) -> Iterator[Pair]:
+    rng = np.random.default_rng(SEED)
+    while count:
+        source, target = (shapes.make(kind, rng, held_out=True) for kind in kinds)
+        if source.skeleton.plan == target.skeleton.plan:
+            count -= 1
+            first, second = (meshkin.Mesh(figure.vertices, figure.triangles) for figure in (source, target))
+            yield Pair(first, second, source.labels[:, :3], target.labels[:, :3])
+
+
+def thing_pairs(count: int) -> Iterator[Pair]:
+    rng = np.random.default_rng(SEED)
+    for index in range(count):
+        source, target = (thing(THINGS[index % len(THINGS)], rng) for _ in range(2))
+        mesh = meshkin.Mesh(*source)
+        truth = igl.upsample(*source)[0] / mesh.size()
+        yield Pair(mesh, meshkin.Mesh(*igl.upsample(*target)), mesh.vertices / mesh.size(), truth)
+
+
+def error(pair: Pair, turn: Rotation) -> float:
+    """The mean over the target's visible area, once it is turned any way."""
+    found = meshkin.match(pair.source, meshkin.Mesh(turn.apply(pair.target.vertices), pair.target.triangles))
+    surface = prepare_surface(pair.target)
+    node = surface.node_of_mesh
+    weights = surface.nodes.areas[node] * surface.visible[node] / np.bincount(node)[node]
+    misses = np.linalg.norm(found.carry(pair.source_places) - pair.target_places, axis=1)
+    return 100 * float(np.average(misses, weights=weights))
+
+
+def main(
+    assets: Annotated[Path | None, typer.Option(help="The recipe's assets, for garments and held-out figures.")] = None,
+    pairs: int = 10,
+    without: Annotated[list[str] | None, typer.Option(help=f"Any of: {', '.join(WITHOUT)}.")] = None,
+) -> None:
+    shapes = Shapes(assets)
+    sets = {name: list(figure_pairs(shapes, kinds, pairs)) for name, kinds in FIGURES.items()}
+    sets["things"] = list(thing_pairs(pairs))
+    for stage in without or ["nothing"]:
+        with WITHOUT[stage]():
+            for name, members in sets.items():
+                errors = [error(pair, Rotation.random(random_state=seed)) for seed, pair in enumerate(members)]
+                print(f"without {stage}: {name:8} mean {np.mean(errors):5.2f}  worst {max(errors):5.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    run_and_leave(lambda: typer.run(main))
