@@ -42,8 +42,21 @@ class Character:
         return max(counts, key=counts.__getitem__, default=None)
 
 
+def is_hung(item: Any) -> bool:
+    """Whether its parent is a bone."""
+    return bool(item.parent_type == "BONE" and item.parent and item.parent_bone in item.parent.pose.bones)
+
+
 def armature_of(item: Any) -> Any:
-    return item.find_armature() or (item.parent if item.parent_type == "BONE" else None)
+    return item.find_armature() or (item.parent if is_hung(item) else None)
+
+
+def rest_matrix(item: Any) -> Any:
+    """The object's place in the world. A hat or a sword hung on a bone is taken back to that bone's rest."""
+    if not is_hung(item):
+        return item.matrix_world
+    rig, bone = item.parent.matrix_world, item.parent.pose.bones[item.parent_bone]
+    return rig @ bone.bone.matrix_local @ (rig @ bone.matrix).inverted_safe() @ item.matrix_world
 
 
 def rest_positions(data: Any) -> np.ndarray:
@@ -61,7 +74,7 @@ def read_character(objects: Iterable[Any]) -> Character:
         if item.data.is_editmode:
             raise MeshkinError(f"{item.name} is in Edit Mode. Switch to Object Mode.")
         first_vertex, first_triangle = sum(map(len, vertices)), sum(map(len, triangles))
-        vertices.append(transformed(item.matrix_world, rest_positions(item.data)))
+        vertices.append(transformed(rest_matrix(item), rest_positions(item.data)))
         triangles.append(read_indices(item.data.loop_triangles, "vertices", 3) + first_vertex)
         spans = ((first_vertex, len(vertices[-1])), (first_triangle, len(triangles[-1])))
         parts.append(Part(item, *(slice(first, first + count) for first, count in spans)))

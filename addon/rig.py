@@ -9,36 +9,36 @@ from mathutils import Matrix, Vector
 from ..core.correspondence import Correspondence
 from ..core.transfer.rig import Bones, fit_bones
 from .arrays import transformed
-from .character import Character
+from .character import Character, rest_matrix
 from .vertex_groups import Groups
 
 
 def fitted_armature(found: Correspondence, source: Character, target: Character, groups: Groups) -> Any:
-    """A new armature object whose rest pose is the target as it stands. It has no action."""
+    """A new armature object whose rest pose is the target as it stands. It has no action. `groups` are the source's."""
     original = source.armature()
     names = [bone.name for bone in original.data.bones]
-    weights = np.zeros((len(target.mesh.vertices), len(names)), np.float32)
+    weights = np.zeros((len(source.mesh.vertices), len(names)), np.float32)
     for name, column in zip(groups.names, groups.weights.T, strict=True):
         if name in names:
             weights[:, names.index(name)] = column
     bones = fit_bones(found, source.mesh, target.mesh, _read_bones(original), weights)
 
-    first = target.parts[0].object
+    largest = max(target, key=lambda part: len(part.data.vertices)).object
     rig = original.copy()
     rig.data = original.data.copy()
-    rig.name = rig.data.name = f"{first.name} rig"
+    rig.name = rig.data.name = f"{largest.name} rig"
     rig.parent, rig.hide_viewport, rig.hide_select = None, False, False
     rig.constraints.clear()
     if rig.animation_data:
         rig.animation_data.action = None
         for track in list(rig.animation_data.nla_tracks):
             rig.animation_data.nla_tracks.remove(track)
-    rig.matrix_world = Matrix.Translation(first.matrix_world.translation) @ original.matrix_world.to_3x3().to_4x4()
+    rig.matrix_world = Matrix.Translation(largest.matrix_world.translation) @ original.matrix_world.to_3x3().to_4x4()
     scene: Any = bpy.context.scene
     scene.collection.objects.link(rig)  # where it can be edited even if the target's collection is hidden
     _write_bones(rig, names, bones)
     scene.collection.objects.unlink(rig)
-    (first.users_collection or [scene.collection])[0].objects.link(rig)
+    (largest.users_collection or [scene.collection])[0].objects.link(rig)
     for bone in rig.pose.bones:
         bone.matrix_basis = Matrix.Identity(4)
     return rig
@@ -51,7 +51,7 @@ def bind(target: Character, rig: Any) -> None:
         modifier = next((one for one in item.modifiers if one.type == "ARMATURE"), None)
         (modifier or item.modifiers.new("Armature", "ARMATURE")).object = rig
         if item.parent is None or item.parent.type == "ARMATURE":
-            place = item.matrix_world.copy()
+            place = rest_matrix(item).copy()
             item.parent, item.parent_type = rig, "OBJECT"
             item.matrix_parent_inverse = rig.matrix_world.inverted_safe() @ place @ item.matrix_basis.inverted_safe()
 

@@ -8,7 +8,7 @@ from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
 from ..core.transfer.shape_keys import carry_offsets, surface_frames
 from .arrays import read_floats, write
-from .character import Character, Part, rest_positions
+from .character import Character, Part, rest_matrix, rest_positions
 
 
 def transfer_shape_keys(found: Correspondence, source: Character, target: Character) -> int:
@@ -52,4 +52,4 @@ def _add_key(part: Part, original: Any, offsets: np.ndarray) -> Any:
 
 
 def _linear(part: Part) -> np.ndarray:
-    return np.array(part.object.matrix_world)[:3, :3]
+    return np.array(rest_matrix(part.object))[:3, :3]

@@ -10,7 +10,7 @@ from .rig import bind, fitted_armature
 from .shape_keys import transfer_shape_keys
 from .transaction import all_or_nothing
 from .uv_maps import transfer_uvs
-from .vertex_groups import carried_groups, write_groups
+from .vertex_groups import read_groups, write_groups
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,10 @@ def transfer(
             written.append(_counted(transfer_shape_keys(found, source, target), "shape key"))
         if choices.vertex_groups:
             progress(0.6, "Writing vertex groups")
-            groups = carried_groups(found, source)
+            groups = read_groups(source)
+            carried = groups.carried(found)
             for part in target:
-                write_groups(part, groups)
+                write_groups(part, carried)
             written.append(_counted(len(groups.names), "vertex group"))
             if choices.rig and source.armature() and groups.deforming.any():
                 progress(0.8, "Fitting the rig")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.correspondence import Correspondence
 from ..core.transfer.weights import carry_weights
-from .character import Character, Part, armature_of
+from .character import Character, Part, armature_of, is_hung
 
 
 @dataclass(frozen=True)
@@ -16,15 +16,13 @@ class Groups:
     weights: np.ndarray  # (vertices, groups)
     deforming: np.ndarray  # (groups,) whether each drives a bone
 
-
-def carried_groups(found: Correspondence, source: Character) -> Groups:
-    groups = read_groups(source)
-    return Groups(groups.names, carry_weights(found, groups.weights, groups.deforming), groups.deforming)
+    def carried(self, found: Correspondence) -> "Groups":
+        return Groups(self.names, carry_weights(found, self.weights, self.deforming), self.deforming)
 
 
 def read_groups(character: Character) -> Groups:
     """Groups of one name on several objects are one group. An object hung on a bone counts as weighted to it."""
-    hung = {part.object: part.object.parent_bone for part in character if part.object.parent_type == "BONE"}
+    hung = {part.object: part.object.parent_bone for part in character if is_hung(part.object)}
     names = list(
         dict.fromkeys([group.name for part in character for group in part.object.vertex_groups] + [*hung.values()])
     )

@@ -1,10 +1,11 @@
 """Read mesh files without Blender, keeping their vertex order, with the axes that Blender's importers give them."""
 
-import tempfile
+import io
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import igl
 import numpy as np
 
 from ..core.errors import MeshkinError
@@ -26,28 +27,46 @@ def read_mesh(path: Path) -> Mesh:
 
 
 def _read_obj(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """By libigl, as trimesh splits vertices at UV seams. It is handed plain text under a plain name."""
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder) / "mesh.obj"
-        plain.write_text(path.read_text("utf-8-sig", errors="replace"), "utf-8")
+    return parse_obj(path.read_text("utf-8-sig", errors="replace"))
+
+
+def parse_obj(text: str) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices and triangles. Parsed here: trimesh splits vertices at UV seams, and libigl cuts long faces short."""
+    vertices: list[tuple[float, float, float]] = []
+    faces = []
+    for line in text.replace("\\\n", " ").split("\n"):
         try:
-            vertices, triangles = igl.read_triangle_mesh(plain)
-        except RuntimeError as error:
-            raise ValueError("a line is malformed.") from error
-    return vertices[:, :3], triangles
+            match line.partition("#")[0].split():
+                case ["v", *numbers]:
+                    x, y, z = map(float, numbers[:3])
+                    vertices.append((x, y, z))
+                case ["f", *corners]:
+                    indices = (int(corner.partition("/")[0]) for corner in corners)
+                    faces.append([len(vertices) + index if index < 0 else index - 1 for index in indices])
+        except ValueError as error:
+            raise ValueError(f"the line {line[:60]!r} is malformed.") from error
+    return np.array(vertices), _fans(faces)
 
 
 def _read_ply(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """By plyfile, as the others cannot read a binary file that mixes triangles and quads, which Blender writes."""
     from plyfile import PlyData
 
-    ply = PlyData.read(str(path), mmap=False)
-    vertices = np.column_stack([ply["vertex"][axis] for axis in "xyz"])
-    if "face" not in ply or not ply["face"].count:
-        return vertices, np.zeros((0, 3), np.int64)
-    faces = ply["face"][next(one.name for one in ply["face"].properties if one.name.startswith("vertex_ind"))]
-    starts = np.cumsum([0, *map(len, faces)])
-    return vertices, igl.polygons_to_triangles(np.concatenate(faces).astype(np.int64), starts)[0]
+    header, end, body = path.read_bytes().partition(b"end_header")
+    # plyfile takes only tidy ASCII, and comments hold file names.
+    header = re.sub(rb"[\x80-\xff]|[ \t]+(?=[\r\n])", b"", header)
+    ply = PlyData.read(io.BytesIO(header + end + body), mmap=False)
+    faces = (
+        ply["face"][next(one.name for one in ply["face"].properties if "vertex_ind" in one.name)]
+        if "face" in ply
+        else []
+    )
+    return np.column_stack([ply["vertex"][axis] for axis in "xyz"]), _fans(faces)
+
+
+def _fans(faces: Sequence[Sequence[int]]) -> np.ndarray:
+    """Each polygon as triangles round its first corner."""
+    return np.array([(face[0], face[k], face[k + 1]) for face in faces for k in range(1, len(face) - 1)], np.int64)
 
 
 def _read_other(path: Path) -> tuple[np.ndarray, np.ndarray]:

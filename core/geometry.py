@@ -25,6 +25,10 @@ def onto_vertices(values: np.ndarray, triangles: np.ndarray, count: int) -> np.n
     return (blend_matrix(triangles, np.full(triangles.shape, 1 / 3), count).T @ values).astype(float)
 
 
+def vertex_areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    return onto_vertices(areas(vertices, triangles), triangles, len(vertices))
+
+
 def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return unit(onto_vertices(area_vectors(vertices, triangles), triangles, len(vertices)))
 

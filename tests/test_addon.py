@@ -220,6 +220,16 @@ def test_several_objects_are_one_character_with_equal_values_along_their_borders
     assert len({part.object.find_armature() for part in target} - {None}) == 1
 
 
+def test_a_prop_on_a_posed_bone_is_read_at_rest_and_weighted_to_it(blender, balls):
+    prop, rig = add_mesh(blender, "Prop", sphere(1)), balls[0].find_armature()
+    prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE", "Bone"
+    rest = seen(blender, prop)
+    rig.pose.bones[0].rotation_quaternion = (0.7, 0.7, 0, 0)
+    character = read_character([prop])
+    assert character.mesh.vertices == pytest.approx(rest, abs=1e-5)
+    assert read_groups(character).names == ["Bone"] and read_groups(character).weights.min() == 1
+
+
 def test_edit_mode_is_refused(blender, balls):
     blender.ops.object.mode_set(mode="EDIT")
     with pytest.raises(RuntimeError, match="Object Mode"):

@@ -79,6 +79,7 @@ def test_wrong_usage_exits_with_2(arguments, words):
     "content",
     [
         QUADS.encode(),
+        QUADS.replace("f 1/1 2/1 4/1", "l 1 2\nf -5 -4 \\\n -2").replace("5/2", "5//2 # last").encode(),
         QUADS.replace("\n", "\r\n").encode("utf-8-sig"),
         ("# caf\xe9\n" + QUADS.strip()).encode("latin-1"),
     ],
@@ -88,6 +89,17 @@ def test_an_obj_keeps_its_vertices_and_is_turned_z_up(tmp_path, content):
     mesh = read_mesh(tmp_path / "tête.OBJ")
     assert mesh.vertices.tolist() == [[0, 0, 0], [1, 0, 0], [9, -9, 9], [1, 0, 2], [0, 0, 2]]
     assert mesh.triangles.tolist() == [[0, 1, 3], [0, 3, 4], [1, 0, 4]]
+
+
+def test_a_decimal_comma_is_refused(tmp_path):
+    (tmp_path / "mesh.obj").write_text(QUADS.replace("9 9 9", "9 9 9,5"))
+    with pytest.raises(MeshkinError, match="9 9 9,5"):
+        read_mesh(tmp_path / "mesh.obj")
+
+
+def test_a_ply_may_name_its_texture_in_any_language(tmp_path, man):
+    (tmp_path / "mesh.ply").write_bytes(TARGET.read_bytes().replace(b"comment", "comment tête.png".encode(), 1))
+    assert np.array_equal(read_mesh(tmp_path / "mesh.ply").vertices, man.vertices)
 
 
 @pytest.mark.parametrize("suffix", ["obj", "ply", "stl", "glb"])

@@ -61,6 +61,14 @@ def test_no_face_is_smeared_across_a_seam_and_the_seam_is_found(around):
     assert np.abs(seam[:, 0, 2] - seam[:, 1, 2]).sum() == pytest.approx(4)  # one line, from end to end
 
 
+def test_joints_stay_inside_a_limb_that_is_shorter_and_fatter():
+    source = tube(24, 41)[0]
+    target, ends = Mesh(source.vertices * [2, 2, 0.5], source.triangles), np.array([[0.0, 0, 0], [0, 0, 4]])
+    bones, weights = Bones(ends[:1], ends[1:], np.array([[0.0, 1, 0]])), np.ones((len(source.vertices), 1))
+    fitted = fit_bones(true_match(source, source.vertices), source, target, bones, weights)
+    assert np.vstack([fitted.heads, fitted.tails]) == pytest.approx(ends / 2, abs=0.15)
+
+
 def test_joints_follow_a_limb_that_is_bent_and_grown():
     source = tube(24, 41)[0]
     bend, lower = Rotation.from_euler("x", 70, degrees=True), source.vertices[:, 2:] <= 2

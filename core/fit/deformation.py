@@ -1,4 +1,4 @@
-"""Bending a surface as rigidly as possible, up to a scale that changes slowly over it."""
+"""Bending a surface as rigidly as possible, up to a scale and a stretch that change slowly over it."""
 
 from collections.abc import Callable
 
@@ -6,10 +6,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
+from ..backend import transposed
 from ..geometry import adjacency, blend_matrix, laplacian, nearest_rotations
 from ..shape import Shape
 
 SCALE_BLUR = 20  # rounds over the cells: more keeps lengths better, and fewer follows odd proportions better
+STRETCH_BLUR = 10  # likewise for stretch in one direction, as when a limb is longer but no thicker
+EVENNESS = 0.1  # how firmly stretch is held to none
 
 
 class Deformation:
@@ -25,15 +28,27 @@ class Deformation:
         # A cell looks at its neighbours' edges too: its own may all lie in a line.
         near = 0.3 * adjacency(cells.edges, len(cells)) + sparse.eye_array(len(cells))
         self.gather = (near @ self.edge_cells.T).tocsr()
-        self.extents = self.gather @ (self.weights * (self.spans**2).sum(axis=1)) + 1e-30
+        self.spread = self._moments(self.spans)
+        self.extents = np.trace(self.spread, axis1=1, axis2=2)[:, None, None] + 1e-30
 
-    def similarities(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each cell, the rotation (3, 3) and the scale that best explain where its nodes have gone."""
-        products = (self.weights[:, None] * (self.differences @ positions))[:, :, None] * self.spans[:, None]
-        moments = (self.gather @ products.reshape(-1, 9)).reshape(-1, 3, 3)
+    def _moments(self, spans: np.ndarray) -> np.ndarray:
+        products = (self.weights[:, None] * spans)[:, :, None] * self.spans[:, None]
+        return (self.gather @ products.reshape(-1, 9)).reshape(-1, 3, 3)
+
+    def transforms(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each cell, the rotation and the whole linear map (3, 3) that best explain where its nodes have gone."""
+        moments = self._moments(self.differences @ positions)
         rotations = nearest_rotations(moments)
-        scales = np.maximum((rotations * moments).sum(axis=(1, 2)) / self.extents, 1e-3)
-        return rotations, np.exp(self.cells.blurred(np.log(scales), SCALE_BLUR))
+        unturned = transposed(rotations) @ moments / self.extents
+        scales = np.maximum(np.trace(unturned, axis1=1, axis2=2), 1e-3)[:, None, None]
+        # The stretch that a neighbourhood agrees on. Summing before solving lets a whole limb say what one flat
+        # patch of it cannot, and holds the rest to an even scale.
+        seen, spread = (
+            self.cells.blurred(part, STRETCH_BLUR) for part in (unturned / scales, self.spread / self.extents)
+        )
+        stretches = (seen + EVENNESS * np.eye(3)) @ np.linalg.inv(spread + EVENNESS * np.eye(3))
+        scales = np.exp(self.cells.blurred(np.log(scales), SCALE_BLUR))
+        return rotations, rotations @ (stretches + transposed(stretches)) * scales / 2
 
     def solver(self, pulls: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         """For a pull on each node: a function from the cells' linear maps and the nodes' goals to their positions."""

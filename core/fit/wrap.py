@@ -37,22 +37,22 @@ def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks) -
     offsets = target.surface.normalised(target.mesh.vertices[landmarks.target]) - skin.points[pinned]
 
     # What the source lacks, such as a tail or a hat, shrinks to where it is attached.
-    kept = np.minimum(2 * by_cells.presence, 1)
+    kept = np.minimum(2 * by_cells.presence, 1)[:, None, None]
     positions = skin.blurred(by_cells.goals[cell_of], 3)
-    rotations, scales = deformation.similarities(positions)
+    rotations, linear = deformation.transforms(positions)
     for stage, pull in enumerate((FIRST_PULL, *PULLS)):
         pulls = pull * target.on_nodes(by_cells.presence) / skin.areas.sum()
         pulls[pinned] = LANDMARK_PULL / skin.areas[pinned]
         solve = deformation.solver(pulls)
         for _ in range(ROUNDS):
-            linear, steps = rotations * (scales * kept)[:, None, None], by_cells(positions)
+            steps = by_cells(positions)
             if stage:
                 steps = CELL_PULL / pull * steps + by_surface(positions, _applied(rotations[cell_of], skin.normals))
             goals = positions + steps
             goals[pinned] = pins - _applied(linear[cell_of[pinned]], offsets)
-            positions = solve(linear, goals)
-            rotations, scales = deformation.similarities(positions)
-    linear = target.on_nodes((rotations * (scales * kept)[:, None, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+            positions = solve(kept * linear, goals)
+            rotations, linear = deformation.transforms(positions)
+    linear = target.on_nodes(kept * linear)
     drift = np.linalg.norm(by_cells.goals - target.on_cells(positions), axis=1)
     return Wrap(positions, linear, target.on_nodes(by_cells.presence), target.on_nodes(drift))
 

@@ -1,6 +1,7 @@
 """A surface as small patches and the borders between them. Merging patches gives the same thing again, coarser."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -45,13 +46,16 @@ class Patches:
 
     def blurred(self, values: np.ndarray, rounds: int) -> np.ndarray:
         """Values on the patches, averaged with their neighbours' so many times."""
-        near = adjacency(self.edges, len(self), self.conductances())
-        total = near.sum(axis=1) + 1e-12
-        step = sparse.diags_array(0.75 / total) @ near
-        stay = (1 - step.sum(axis=1)).reshape(-1, *[1] * (values.ndim - 1))
+        flat = values.reshape(len(values), -1)
         for _ in range(rounds):
-            values = stay * values + step @ values
-        return values
+            flat = self._blur @ flat
+        return flat.reshape(values.shape)
+
+    @cached_property
+    def _blur(self) -> sparse.csr_array:
+        near = adjacency(self.edges, len(self), self.conductances())
+        near += sparse.diags_array(near.sum(axis=1) / 3 + 1e-12)
+        return sparse.diags_array(1 / near.sum(axis=1)) @ near
 
     def merged(self, labels: np.ndarray) -> "Patches":
         """One patch for each label. Borders add as vectors, so their zigzag cancels and any tessellation agrees."""

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..correspondence import Correspondence
-from ..geometry import areas, nearest_rotations, onto_vertices
+from ..geometry import nearest_rotations, vertex_areas
 from ..mesh import Mesh
 
 _MOST_SAMPLES = 20_000
+_HOLD = 0.02  # how firmly length and girth are held to one scale
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,8 @@ class Bones:
 
 
 def fit_bones(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, weights: np.ndarray) -> Bones:
-    """Move each joint as the ring of skin round it has moved. `weights` is (target vertices, bones)."""
-    every = slice(None, None, -(-len(target.vertices) // _MOST_SAMPLES))
-    before, after, weights = found.carry(source.vertices)[every], target.vertices[every], weights[every]
-    area = onto_vertices(areas(target.vertices, target.triangles), target.triangles, len(target.vertices))
-    mass = (area * (found.confidence + 0.01))[every]
+    """Move each joint as the ring of skin round it has moved. `weights` is (source vertices, bones)."""
+    before, after, weights, mass = _skin_pairs(found, source, target, weights)
     thinnest, weighted = 0.01 * source.size(), np.count_nonzero(weights, axis=0) >= 4
 
     def moved(point: np.ndarray, bone: int) -> tuple[np.ndarray, np.ndarray]:
@@ -36,9 +35,12 @@ def fit_bones(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, w
         share = share * np.exp(-((distance / radius) ** 2))
         share /= share.sum()
         old, new = before - share @ before, after - share @ after
-        turn = nearest_rotations((new.T * share) @ old)
-        scale = np.sqrt(share @ (new**2).sum(axis=1) / (share @ (old**2).sum(axis=1) + 1e-30))
-        return share @ after + scale * turn @ (point - share @ before), turn
+        moments, spread = (new.T * share) @ old, (old.T * share) @ old
+        turn, size = nearest_rotations(moments), np.trace(spread) + 1e-30
+        # Length and girth scale apart. Only where the skin is too flat to say do they scale together.
+        similar = turn * np.sqrt(share @ (new**2).sum(axis=1) / size)
+        linear = (moments + _HOLD * size * similar) @ np.linalg.inv(spread + _HOLD * size * np.eye(3))
+        return share @ after + linear @ (point - share @ before), turn
 
     def joint(point: np.ndarray, bone: int) -> np.ndarray:
         """Each bone that ends here has its own say, as the skin on the two sides of a bent joint turns differently."""
@@ -51,3 +53,17 @@ def fit_bones(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, w
     )
     turns = np.array([moved(middle, bone)[1] for bone, middle in enumerate((bones.heads + bones.tails) / 2)])
     return Bones(heads, tails, np.einsum("bij,bj->bi", turns, bones.z_axes))
+
+
+def _skin_pairs(found: Correspondence, source: Mesh, target: Mesh, weights: np.ndarray) -> list[np.ndarray]:
+    """Points on the source, the same points on the target, their bone weights, and how much each counts.
+
+    Both meshes' vertices take part, so that a hoof that nothing was matched to still ends at the target's foot.
+    """
+    matched = found.carry(source.vertices)
+    ours, theirs = (slice(None, None, -(-len(mesh.vertices) // _MOST_SAMPLES)) for mesh in (source, target))
+    nearest = cKDTree(matched).query(source.vertices[ours])[1]
+    source_mass, target_mass = (vertex_areas(m.vertices, m.triangles) / m.size() ** 2 for m in (source, target))
+    forth = matched, target.vertices, found.carry(weights), target_mass * (found.confidence + 0.01)
+    back = source.vertices[ours], target.vertices[nearest], weights[ours], 0.3 * source_mass[ours]
+    return [np.concatenate([one[theirs], other]) for one, other in zip(forth, back, strict=True)]

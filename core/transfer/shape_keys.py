@@ -40,7 +40,7 @@ def surface_frames(found: Correspondence, source: Mesh, target: Mesh) -> np.ndar
     scales = np.clip(scales, typical / _MOST_RESCALING, typical * _MOST_RESCALING)
     frames = nearest_rotations(sums[:, :9].reshape(-1, 3, 3)) * scales[:, None, None]
     frames[sums[:, 9] == 0] = typical * np.eye(3)  # vertices in no face
-    return cells.blurred(frames.reshape(-1, 9)[patch], 4)[twin].reshape(-1, 3, 3)
+    return cells.blurred(frames[patch], 4)[twin]
 
 
 def carry_offsets(found: Correspondence, frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
+from ...cli.meshes import parse_obj
 from ...core.geometry import blend_matrix
 from .figure import Figure, unlabelled
 from .labels import as_template
@@ -48,9 +49,7 @@ def read_garment(folder: Path, name: str) -> Garment:
     rows = [line.split() for line in ties.split("delete_verts")[0].splitlines()]
     table = np.array([row for row in rows if len(row) == 9 and row[0].isdigit()], float)
     measures = np.array([next(row[1:] for row in rows if row[:1] == [f"{axis}_scale"]) for axis in "xyz"], float)
-    faces = [[int(word.split("/")[0]) - 1 for word in line.split()] for line in re.findall(r"^f (.*)", shape, re.M)]
-    triangles = np.array([[face[0], *face[k : k + 2]] for face in faces for k in range(1, len(face) - 1)])
-    return Garment(triangles, table[:, :3].astype(int), table[:, 3:6], table[:, 6:], measures)
+    return Garment(parse_obj(shape)[1], table[:, :3].astype(int), table[:, 3:6], table[:, 6:], measures)
 
 
 class Bodies:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ...core.geometry import adjacency, areas, half_edges, onto_vertices
+from ...core.geometry import adjacency, areas, half_edges, vertex_areas
 from .skeleton import ROLES, Skeleton
 
 
@@ -21,7 +21,7 @@ class Figure:
         return float(np.sqrt(areas(self.vertices, self.triangles).sum()))
 
     def vertex_areas(self) -> np.ndarray:
-        return onto_vertices(areas(self.vertices, self.triangles), self.triangles, len(self.vertices))
+        return vertex_areas(self.vertices, self.triangles)
 
     def on(self, bones: list[int]) -> np.ndarray:
         """(v,) the share of each vertex that these bones move."""
