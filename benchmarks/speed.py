@@ -26,7 +26,7 @@ def resized(vertices: int, subdivisions: int, stretch: float) -> Mesh:
 
 
 def measure(size: tuple[int, int]) -> str:
-    source, target = resized(*size, 1), resized(*size, 0.8)
+    source, target = resized(size[0] + 20, size[1], 1), resized(*size, 0.8)
     start = time.perf_counter()
     match(source, target, device="cpu")
     seconds = time.perf_counter() - start

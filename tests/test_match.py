@@ -67,6 +67,11 @@ def test_a_broken_mesh_is_matched_and_every_vertex_gets_a_value(man, coarse_man)
     assert miss.mean() < 0.4 and miss[-2:].max() < 2
 
 
+def test_a_speck_far_away_does_no_harm(man, coarse_man):
+    found = match(man, joined(coarse_man, box([1e3] * 3, [1e3 + 0.01] * 3)))
+    assert misses(found, man, np.vstack([coarse_man.vertices, np.zeros((8, 3))]))[:-8].mean() < 0.3
+
+
 def test_split_vertices_get_equal_values(man, coarse_man):
     points = match(man, soup(coarse_man)).carry(man.vertices)
     whole = np.zeros_like(coarse_man.vertices)

@@ -72,6 +72,10 @@ def test_an_inner_layer_is_hidden_and_follows_what_covers_it():
     )
 
 
+def test_a_wire_is_not_split_without_bound():
+    assert len(prepare_surface(box([0, 0, 0], [1000, 0.01, 0.01])).triangles) < 1_500_000
+
+
 def test_hundreds_of_loose_parts_become_one_skin():
     centres = np.random.default_rng(0).uniform(0, 20, (300, 3))
     skin = prepare_surface(joined(*(sphere(1, 0.3, centre) for centre in centres))).skin

@@ -10,7 +10,7 @@ from ..geometry import areas, best_by, half_edges
 from ..mesh import Mesh
 from .bridges import bridged, hosts
 from .patches import Patches, grid_labels, vertex_patches
-from .refine import split_long_edges
+from .refine import affordable_length, split_long_edges
 from .visibility import open_sides
 from .weld import sound_faces, twins, wound
 
@@ -53,17 +53,20 @@ def prepare_surface(mesh: Mesh) -> Surface:
     vertex_of[used] = np.arange(len(used))
     welded, sheet = wound(corners.reshape(-1, 3))
 
-    fineness = 1.0
+    fineness, affordable = 1.0, affordable_length(points[used], welded)
     for _ in range(MOST_REFINEMENTS):  # once, unless most of the area is hidden or doubled
-        vertices, triangles, parents = split_long_edges(points[used], welded, LONGEST_EDGE * fineness)
+        vertices, triangles, parents = split_long_edges(points[used], welded, max(LONGEST_EDGE * fineness, affordable))
         node_of = grid_labels(vertices, half_edges(triangles), SPACING * fineness)
         triangles, visible = _face_outwards(vertices, triangles, sheet[parents], node_of)
         if visible.sum() >= FEWEST_NODES:
             break
         fineness *= 0.7
     else:
-        raise MeshkinError(f"Hardly any of {mesh.name} can be seen from outside. Delete what is hidden inside it.")
+        raise MeshkinError(
+            f"{mesh.name} shows too little surface: nearly all of it is hidden, or as thin as wire. Delete such parts."
+        )
     nodes = vertex_patches(vertices, triangles).merged(node_of)
+    visible &= ~_strays(nodes)
     skin = bridged(nodes.only(visible), SPACING * fineness)
     node_of_mesh = node_of[vertex_of[twin]]
     if (loose := vertex_of[twin] < 0).any():
@@ -72,6 +75,12 @@ def prepare_surface(mesh: Mesh) -> Surface:
     return Surface(
         centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh
     )
+
+
+def _strays(nodes: Patches) -> np.ndarray:
+    """Specks far from everything else. They would distort the shape's box and axes, so they count as hidden."""
+    distance = np.linalg.norm(nodes.points - np.median(nodes.points, axis=0), axis=1)
+    return distance > 3 * np.quantile(distance, 0.97)
 
 
 def _face_outwards(
