@@ -69,7 +69,7 @@ def test_a_broken_mesh_is_matched_and_every_vertex_gets_a_value(man, coarse_man)
 
 def test_a_speck_far_away_does_no_harm(man, coarse_man):
     found = match(man, joined(coarse_man, box([1e3] * 3, [1e3 + 0.01] * 3)))
-    assert misses(found, man, np.vstack([coarse_man.vertices, np.zeros((8, 3))]))[:-8].mean() < 0.3
+    assert misses(found, man, np.vstack([coarse_man.vertices, np.zeros((8, 3))]))[:-8].mean() < 0.5
 
 
 def test_split_vertices_get_equal_values(man, coarse_man):

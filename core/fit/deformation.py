@@ -12,7 +12,7 @@ from ..shape import Shape
 
 SCALE_BLUR = 20  # rounds over the cells: more keeps lengths better, and fewer follows odd proportions better
 STRETCH_BLUR = 10  # likewise for stretch in one direction, as when a limb is longer but no thicker
-EVENNESS = 0.1  # how firmly stretch is held to none
+EVENNESS = 0.2  # how firmly stretch is held to none
 
 
 class Deformation:

@@ -14,7 +14,7 @@ from .forces import CellPull, SurfacePull
 FIRST_PULL = 500.0
 PULLS = (300.0, 1000.0, 3000.0, 15000.0)
 ROUNDS = 4  # at each pull
-CELL_PULL = 300.0  # what is left of the cells' pull once closest points take over
+CELL_PULL = 200.0  # what is left of the cells' pull once closest points take over
 LANDMARK_PULL = 30.0  # against about 4 for a node's own neighbours
 
 
