@@ -26,7 +26,7 @@ FIGURES = {  # the kinds of source and target
     "pieces": ("person", "piece"),
     "heads": ("head", "head"),
 }
-SEED = 77  # training's is another
+SEED = 1914  # neither training nor the choice of any constant used this one
 
 
 class Pair(NamedTuple):

@@ -8,6 +8,7 @@ from array_api_compat import array_namespace
 
 from .backend import Array, Backend, to_numpy
 from .fmnet.functional_map import functional_map, soft_correspondence
+from .fmnet.network import heat_signatures
 from .guesses.guess import Guess
 from .guesses.learned import is_familiar, learned_guesses
 from .guesses.rigid import rigid_guesses
@@ -20,6 +21,9 @@ from .shape import Shape
 # How much of the filter's first plan is the functional map's. The rest is the descriptors' own, which holds better
 # where the shapes are far from isometric.
 FUNCTIONAL_SHARE = 0.3
+# Each guess flatters itself with its own features. Between things that the network does not know, heat signatures
+# are a judge that no guess has used. They change with scale, so they would misjudge a piece of a known body.
+HEAT_WEIGHT, HEAT_TIMES = 1.5, (2e-3, 8e-3, 3e-2)
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ def _filtered(source: Shape, target: Shape, guess: Guess, landmarks: Landmarks, 
     xp = array_namespace(guess.source)
     sides = ((source, guess.source, landmarks.source), (target, guess.target, landmarks.target))
     ours, theirs = (xp.concat([own, backend.put(landmark_features(shape, at))], axis=1) for shape, own, at in sides)
-    affinity = 1 + theirs @ ours.T - xp.sum(ours**2, axis=1) / 2 - xp.sum(theirs**2, axis=1)[:, None] / 2
+    affinity = 1 - _squared_distances(theirs, ours) / 2
     spectra = source.spectrum, target.spectrum
     sieve = Filter(*spectra, *matched_masses(*spectra, affinity), affinity)
 
@@ -62,7 +66,15 @@ def _filtered(source: Shape, target: Shape, guess: Guess, landmarks: Landmarks, 
     plan = sieve.run(FUNCTIONAL_SHARE * soft + (1 - FUNCTIONAL_SHARE) * sieve.soften(affinity))
 
     score = float(xp.sum(plan * (affinity + sieve.continuity(plan, TIMES[-1])))) + guess.bonus
+    if not (is_familiar(source) or is_familiar(target)):
+        columns, rows = (heat_signatures(one.eigenvalues, one.basis, HEAT_TIMES) for one in spectra)
+        score -= HEAT_WEIGHT * float(xp.sum(plan * _squared_distances(rows, columns)))
     if len(landmarks.source):
         columns, rows = (backend.put(landmark_cells(shape, at)) for shape, _, at in sides)
         score += float(xp.mean(affinity[rows, columns]))
     return Candidate(Guess(ours, theirs, guess.bonus), sieve, plan, score)
+
+
+def _squared_distances(rows: Array, columns: Array) -> Array:
+    xp = array_namespace(rows)
+    return xp.sum(rows**2, axis=1)[:, None] + xp.sum(columns**2, axis=1) - 2 * rows @ columns.T

@@ -7,7 +7,7 @@ consistent over the whole shape.
 Shapes in comments: b shapes in a batch, n cells, k modes, r regions, c channels.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from array_api_compat import array_namespace, device
@@ -81,6 +81,13 @@ def anchored(weights: Weights, descriptors: Array, mirrored: bool = False) -> Ar
     return chances @ weights["anchors.mirrored" if mirrored else "anchors"] / xp.sum(chances, axis=1, keepdims=True)
 
 
+def heat_signatures(eigenvalues: Array, basis: Array, times: Sequence[float]) -> Array:
+    """(..., n, times): the log of the heat that stays at each cell. It is high at tips, whatever the pose."""
+    xp = array_namespace(basis)
+    decay = xp.exp(-eigenvalues[..., None] * xp.asarray(times, dtype=basis.dtype, device=device(basis)))
+    return xp.log(basis**2 @ (decay / xp.sum(decay, axis=-2, keepdims=True)))
+
+
 def _features(inputs: Inputs) -> Array:
     """(b, n, FEATURES), each of about unit size."""
     xp = array_namespace(inputs.points)
@@ -90,9 +97,7 @@ def _features(inputs: Inputs) -> Array:
     flatness = xp.sqrt(xp.sum(inputs.normals**2, axis=2, keepdims=True))
     crowding = xp.log(inputs.areas[..., None] * points.shape[1])
     waves = xp.concat([9 * points, 24 * points], axis=2)
-    times = xp.asarray(HEAT_TIMES, dtype=points.dtype, device=device(points))
-    decay = xp.exp(-inputs.eigenvalues[..., None] * times)  # (b, k, times)
-    heat = xp.log(inputs.basis**2 @ (decay / xp.sum(decay, axis=1, keepdims=True)))
+    heat = heat_signatures(inputs.eigenvalues, inputs.basis, HEAT_TIMES)
     parts = [5 * points, 1.5 * in_box, 1.5 * inputs.normals, 4 * flatness - 3.5, crowding]
     return xp.concat([*parts, 0.7 * xp.sin(waves), 0.7 * xp.cos(waves), 2 * heat], axis=2)
 

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+from ..fmnet.readings import Reading
 from ..shape import Shape
 from .guess import Guess
 
@@ -19,7 +20,13 @@ def learned_guesses(source: Shape, target: Shape) -> list[Guess]:
     pairs = sorted(product(source.readings, target.readings), key=lambda pair: -pair[0].support * pair[1].support)
     likeliest = pairs[0][0].support * pairs[0][1].support
     return [
-        Guess(a.descriptors, b.descriptors, 0.05 * support + 0.4 * (min(a.certainty.mean(), b.certainty.mean()) - 0.85))
+        Guess(a.descriptors, b.descriptors, _bonus(a, b))
         for a, b in pairs[:MOST]
-        if (support := a.support * b.support) > 0.15 * likeliest
+        if a.support * b.support > 0.15 * likeliest
     ]
+
+
+def _bonus(source: Reading, target: Reading) -> float:
+    """A shape that the network knows well is probably being matched with its own kind, even if that looks odd."""
+    lesser, greater = sorted(float(reading.certainty.mean()) for reading in (source, target))
+    return 0.05 * source.support * target.support + 0.5 * (greater - 0.85) + 0.2 * (lesser - 0.85)
