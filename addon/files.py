@@ -53,15 +53,16 @@ def open_scene(path: Path) -> list[Any]:
 @contextmanager
 def open_pair(source: Path, target: Path) -> Iterator[tuple[list[Any], list[Any]]]:
     """Open the target, with the source's meshes visiting its scene for the length of the block."""
+    data: Any = bpy.data
     with tempfile.TemporaryDirectory() as folder:
         library, meshes = str(Path(folder) / "source.blend"), open_scene(source)
         names = [item.name for item in meshes]
-        _data().libraries.write(library, set(meshes), path_remap="ABSOLUTE")
+        data.libraries.write(library, set(meshes), path_remap="ABSOLUTE")
         targets = open_scene(target)
-        known = set(_data().objects)
-        with _data().libraries.load(library) as (_, wanted):
+        known = set(data.objects)
+        with data.libraries.load(library) as (_, wanted):
             wanted.objects = names
-    visitors = set(_data().objects) - known  # the meshes, with their armatures and parents
+    visitors = set(data.objects) - known  # the meshes, with their armatures and parents
     scene: Any = bpy.context.scene
     for item in visitors:
         scene.collection.objects.link(item)
@@ -70,7 +71,7 @@ def open_pair(source: Path, target: Path) -> Iterator[tuple[list[Any], list[Any]
         scene.collection.objects.unlink(item)
     # The source's bone shapes stay, as the new rig uses them.
     shapes = {bone.custom_shape for item in scene.objects if item.pose for bone in item.pose.bones}
-    _data().batch_remove(visitors - shapes)
+    data.batch_remove(visitors - shapes)
 
 
 def save_scene(path: Path) -> None:
@@ -79,8 +80,3 @@ def save_scene(path: Path) -> None:
             _WRITERS[path.suffix.lower()](str(scratch))
         except RuntimeError as error:
             raise MeshkinError(f"Blender cannot write {path}: {str(error).strip().splitlines()[-1]}") from error
-
-
-def _data() -> Any:
-    """Opening a file replaces `bpy.data`'s contents, so it is looked up each time."""
-    return bpy.data

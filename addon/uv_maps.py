@@ -38,8 +38,10 @@ def transfer_uvs(found: Correspondence, source: Character, target: Character) ->
                 seams = read_indices(data.edges, "use_seam").astype(bool)
                 seams[seam_edges(carried, own_vertices, faces, read_indices(data.loops, "edge_index"))] = True
                 write(data.edges, "use_seam", seams)
-        if not any(slot.material for slot in part.object.material_slots):
+        if not _has_materials(part) and any(map(_has_materials, source)):
             _write_materials(source, part, under)
+            data.uv_layers.active_index = len(data.uv_layers) - len(maps)  # the map that those materials are drawn by
+            data.uv_layers.active.active_render = True
     return len(maps)
 
 
@@ -63,9 +65,12 @@ def _write_materials(source: Character, target: Part, under: np.ndarray) -> None
         materials += [material for material in dict.fromkeys(own) if material not in materials]
         slots = np.minimum(read_indices(part.data.loop_triangles, "material_index"), len(own) - 1)
         of_triangles.append(np.array([materials.index(material) for material in own])[slots])
-    if any(materials):
-        used, slots = np.unique(np.concatenate(of_triangles)[under], return_inverse=True)
-        target.data.materials.clear()
-        for index in used:
-            target.data.materials.append(materials[index])
-        write(target.data.polygons, "material_index", slots)
+    used, slots = np.unique(np.concatenate(of_triangles)[under], return_inverse=True)
+    target.data.materials.clear()
+    for index in used:
+        target.data.materials.append(materials[index])
+    write(target.data.polygons, "material_index", slots)
+
+
+def _has_materials(part: Part) -> bool:
+    return any(slot.material for slot in part.object.material_slots)

@@ -125,6 +125,15 @@ def test_old_deform_weights_go_while_locked_groups_masks_uvs_and_materials_stay(
     assert target.data.materials.keys() == ["Own"] and len(target.modifiers) == 1
 
 
+def test_carried_materials_are_drawn_by_the_carried_uvs(blender, balls):
+    source, target = balls
+    source.data.materials.append(blender.data.materials.new("Skin"))
+    target.data.uv_layers.new(name="Own")
+    run(blender)
+    assert target.data.materials.keys() == ["Skin"]
+    assert [(layer.name, layer.active_render) for layer in target.data.uv_layers] == [("Own", False), ("UVMap", True)]
+
+
 def test_constraints_point_at_the_new_rig(blender, balls):
     source, target = balls
     source.find_armature().pose.bones[0].constraints.new("COPY_SCALE").target = source.find_armature()
