@@ -26,11 +26,12 @@ def matched(source: "Mesh", target: "Mesh", progress: "Progress") -> "Correspond
     from ..core.pipeline import match
 
     global latest
-    fresh = latest and _same(latest.source, source) and _same(latest.target, target)
-    latest = Match(
-        source, target, latest.found if latest and fresh else match(source, target, device="cpu", progress=progress)
-    )
-    return latest.found
+    if latest and _same(latest.source, source) and _same(latest.target, target):
+        found = latest.found
+    else:
+        found = match(source, target, device="cpu", progress=progress)
+    latest = Match(source, target, found)  # again even if reused, as either may have been renamed
+    return found
 
 
 def _same(first: "Mesh", second: "Mesh") -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
-from ..core.transfer.uvs import carry_uvs, faces_under, seam_edges
+from ..core.transfer.uvs import UvMap, carry_uvs, faces_under, seam_edges, uv_map
 from .arrays import read_floats, read_indices, write
 from .character import Character, Part
 
@@ -31,8 +31,8 @@ def transfer_uvs(found: Correspondence, source: Character, target: Character) ->
         vertices = own_vertices + part.vertices.start
         faces = np.repeat(np.arange(len(data.polygons)), read_indices(data.polygons, "loop_total"))
         under = faces_under(found, source.mesh, vertices, faces)
-        for name, uvs in maps.items():
-            carried, is_first = carry_uvs(found, source.mesh, uvs, vertices, faces, under), not data.uv_layers
+        for name, layout in maps.items():
+            carried, is_first = carry_uvs(found, source.mesh, layout, vertices, faces, under), not data.uv_layers
             write(data.uv_layers.new(name=name, do_init=False).uv, "vector", carried)
             if is_first:
                 seams = read_indices(data.edges, "use_seam").astype(bool)
@@ -45,8 +45,8 @@ def transfer_uvs(found: Correspondence, source: Character, target: Character) ->
     return len(maps)
 
 
-def _read_maps(source: Character) -> dict[str, np.ndarray]:
-    """(triangles, 3, 2) for each map. The objects' maps for rendering are one map, the first, whatever their names."""
+def _read_maps(source: Character) -> dict[str, UvMap]:
+    """The objects' maps for rendering are one map, the first, whatever their names."""
     maps: dict[str, np.ndarray] = {}
     for part in source:
         corners = read_indices(part.data.loop_triangles, "loops", 3)
@@ -54,7 +54,7 @@ def _read_maps(source: Character) -> dict[str, np.ndarray]:
             name = next(iter(maps), layer.name) if layer.active_render else layer.name
             uvs = maps.setdefault(name, np.zeros((len(source.mesh.triangles), 3, 2)))
             uvs[part.triangles] = read_floats(layer.uv, "vector", 2)[corners]
-    return maps
+    return {name: uv_map(source.mesh, uvs) for name, uvs in maps.items()}
 
 
 def _write_materials(source: Character, target: Part, under: np.ndarray) -> None:

@@ -10,6 +10,16 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
 
 
+def applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """(n, 3): each of the vectors through its own matrix."""
+    return np.einsum("nij,nj->ni", matrices, vectors)
+
+
+def side_lengths(corners: np.ndarray) -> np.ndarray:
+    """(triangles, 3) from (triangles, 3, any): the distance from each corner to the next."""
+    return np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2)
+
+
 def area_vectors(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """(triangles, 3): each normal, as long as its triangle's area."""
     a, b, c = (vertices[corner] for corner in triangles.T)

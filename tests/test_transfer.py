@@ -6,7 +6,7 @@ from meshkin import Mesh
 from meshkin.core.geometry import half_edges, unique_edges
 from meshkin.core.transfer.rig import Bones, fit_bones
 from meshkin.core.transfer.shape_keys import carry_offsets, surface_frames
-from meshkin.core.transfer.uvs import carry_uvs, faces_under, seam_edges
+from meshkin.core.transfer.uvs import carry_uvs, faces_under, seam_edges, uv_map
 from meshkin.core.transfer.weights import carry_weights, limited
 from scipy.spatial.transform import Rotation
 from shapes import sheet, soup, sphere, true_match, tube
@@ -52,7 +52,9 @@ def test_no_face_is_smeared_across_a_seam_and_the_seam_is_found(around):
     (source, uvs), (target, own_uvs) = tube(32, 9), tube(around, 20, phase=0.37 / around)
     found = true_match(source, target.vertices)
     vertices, faces = target.triangles.ravel(), np.arange(target.triangles.size) // 3
-    carried = carry_uvs(found, source, uvs, vertices, faces, faces_under(found, source, vertices, faces))
+    carried = carry_uvs(
+        found, source, uv_map(source, uvs), vertices, faces, faces_under(found, source, vertices, faces)
+    )
     assert np.ptp(carried.reshape(-1, 3, 2), axis=1) == pytest.approx(np.ptp(own_uvs, axis=1), abs=0.005)
     angle = np.arctan2(target.vertices[vertices, 1], target.vertices[vertices, 0]) / (2 * np.pi)
     assert (carried[:, 0] - angle + 0.5) % 1 == pytest.approx(0.5, abs=0.005)

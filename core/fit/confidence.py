@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..coarse import CellMatch
+from ..geometry import applied
 from ..shape import Shape
 from .wrap import Wrap
 
@@ -19,7 +20,7 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap) 
     skin = target.surface.skin
     under = cKDTree(source.surface.skin.points).query(wrap.positions)[1]
     unlike = ((source.on_nodes(cells.source_features)[under] - target.on_nodes(cells.target_features)) ** 2).sum(axis=1)
-    strangeness = source.readings[0].certainty.mean() - target.readings[0].certainty.mean()
+    strangeness = source.readings[0].certainty - target.readings[0].certainty
     doubt = (
         unlike / UNLIKE + _strain(target, wrap) / STRAIN + (wrap.drift / DRIFT) ** 2 + (strangeness / STRANGENESS) ** 4
     )
@@ -29,7 +30,7 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap) 
 def _strain(target: Shape, wrap: Wrap) -> np.ndarray:
     skin = target.surface.skin
     first, second = skin.edges.T
-    expected = np.einsum("eij,ej->ei", wrap.linear[first], skin.points[first] - skin.points[second])
+    expected = applied(wrap.linear[first], skin.points[first] - skin.points[second])
     found = wrap.positions[first] - wrap.positions[second]
     misfit, length = (
         np.bincount(skin.edges.ravel(), np.repeat((vectors**2).sum(axis=1), 2), len(skin))

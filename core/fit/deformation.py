@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..backend import transposed
-from ..geometry import adjacency, blend_matrix, laplacian, nearest_rotations
+from ..geometry import adjacency, applied, blend_matrix, laplacian, nearest_rotations
 from ..shape import Shape
 
 SCALE_BLUR = 20  # rounds over the cells: more keeps lengths better, and fewer follows odd proportions better
@@ -58,7 +58,7 @@ class Deformation:
 
         def positions(linear: np.ndarray, goals: np.ndarray) -> np.ndarray:
             on_edges = (self.edge_cells @ linear.reshape(-1, 9)).reshape(-1, 3, 3)
-            wanted = np.einsum("eij,ej->ei", on_edges, self.spans) * self.weights[:, None]
+            wanted = applied(on_edges, self.spans) * self.weights[:, None]
             return solve(self.differences.T @ wanted + pulls[:, None] * goals)
 
         return positions

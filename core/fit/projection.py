@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ..geometry import adjacency, barycentric, inside
+from ..geometry import adjacency, applied, barycentric, inside
 from ..shape import Shape
 from ..surface.closest import closest_points
 from .wrap import Wrap
@@ -24,7 +24,7 @@ def vertex_blend(target: Shape) -> sparse.csr_array:
 def wrapped_vertices(target: Shape, wrap: Wrap, blend: sparse.csr_array) -> np.ndarray:
     """(vertices, 3) in the source surface's space."""
     surface = target.surface
-    shifts = wrap.positions - np.einsum("nij,nj->ni", wrap.linear, surface.skin.points)
+    shifts = wrap.positions - applied(wrap.linear, surface.skin.points)
     points = surface.normalised(target.mesh.vertices)
     moved = blend @ shifts[surface.host_of]
     for axis in range(3):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..coarse import CellMatch
+from ..geometry import applied
 from ..landmarks import Landmarks
 from ..shape import Shape
 from .deformation import Deformation
@@ -47,15 +48,11 @@ def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks) -
         for _ in range(ROUNDS):
             steps = by_cells(positions)
             if stage:
-                steps = CELL_PULL / pull * steps + by_surface(positions, _applied(rotations[cell_of], skin.normals))
+                steps = CELL_PULL / pull * steps + by_surface(positions, applied(rotations[cell_of], skin.normals))
             goals = positions + steps
-            goals[pinned] = pins - _applied(linear[cell_of[pinned]], offsets)
+            goals[pinned] = pins - applied(linear[cell_of[pinned]], offsets)
             positions = solve(kept * linear, goals)
             rotations, linear = deformation.transforms(positions)
     linear = target.on_nodes(kept * linear)
     drift = np.linalg.norm(by_cells.goals - target.on_cells(positions), axis=1)
     return Wrap(positions, linear, target.on_nodes(by_cells.presence), target.on_nodes(drift))
-
-
-def _applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("nij,nj->ni", matrices, vectors)

@@ -17,6 +17,10 @@ class Spectrum(NamedTuple):
     eigenvalues: Array  # (k,)
     basis: Array  # (n, k)
 
+    def diffused(self, time: float) -> Array:
+        """(n, k): the basis after heat has flowed for a time. Times the basis transposed, it is the heat kernel."""
+        return self.basis * array_namespace(self.basis).exp(-time * self.eigenvalues)
+
 
 def functional_map(source: Spectrum, target: Spectrum, source_features: Array, target_features: Array) -> Array:
     """(k, k) `C`, which takes a function's coefficients on the source to its coefficients on the target.

@@ -23,7 +23,7 @@ class Reading:
 
     turn: np.ndarray  # (3, 3): `points @ turn.T` stands upright and faces -Y
     descriptors: Array  # (cells, d), of unit length
-    certainty: np.ndarray  # (cells,) near 1 where the network names one place, and names it again in a mirror
+    certainty: float  # near 1 if the network names one place for each cell, and names it again in a mirror
     support: float  # the share of the first views that voted for this turn
 
 
@@ -51,7 +51,7 @@ def read_shape(proxy: Proxy, model: Model, backend: Backend) -> list[Reading]:
         if all(angle_between(turn, earlier.turn) > SAME_WAY for earlier in readings):
             mean = (anchored(weights, direct) + anchored(weights, look(_MIRROR @ turn)[0], mirrored=True)) / 2
             certainty = array_namespace(mean).linalg.vector_norm(mean, axis=1)
-            readings.append(Reading(turn, mean / certainty[:, None], to_numpy(certainty), support))
+            readings.append(Reading(turn, mean / certainty[:, None], float(to_numpy(certainty).mean()), support))
     return readings
 
 

@@ -7,12 +7,12 @@ from ..shape import Shape
 from .guess import Guess
 
 MOST = 3
-# The network's mean certainty is over this on the kinds of shape that it learned, and under 0.85 on other things.
+# The network's certainty is usually over this on the kinds of shape that it learned, and under 0.85 on others.
 FAMILIAR = 0.9
 
 
 def is_familiar(shape: Shape) -> bool:
-    return shape.readings[0].certainty.mean() >= FAMILIAR
+    return shape.readings[0].certainty >= FAMILIAR
 
 
 def learned_guesses(source: Shape, target: Shape) -> list[Guess]:
@@ -28,5 +28,5 @@ def learned_guesses(source: Shape, target: Shape) -> list[Guess]:
 
 def _bonus(source: Reading, target: Reading) -> float:
     """A shape that the network knows well is probably being matched with its own kind, even if that looks odd."""
-    lesser, greater = sorted(float(reading.certainty.mean()) for reading in (source, target))
+    lesser, greater = sorted([source.certainty, target.certainty])
     return 0.05 * source.support * target.support + 0.5 * (greater - 0.85) + 0.2 * (lesser - 0.85)

@@ -26,7 +26,7 @@ class Filter:
 
     def continuity(self, plan: Array, time: float) -> Array:
         """`K_target plan K_source` in low rank, scaled to cosines: 1 where a pair agrees with all its neighbours."""
-        source, target = (_heat(shape, time) for shape in (self.source, self.target))
+        source, target = self.source.diffused(time), self.target.diffused(time)
         return _unit(target @ (self.target.basis.T @ plan @ self.source.basis)) @ _unit(source).T
 
     def scores(self, plan: Array, time: float) -> Array:
@@ -53,10 +53,6 @@ class Filter:
             for indices, count in zip((rows, partners), plan.shape, strict=True)
         )
         return self.soften(self.scores(picks.T @ partner_picks, TIMES[-1]))
-
-
-def _heat(shape: Spectrum, time: float) -> Array:
-    return shape.basis * array_namespace(shape.basis).exp(-time * shape.eigenvalues)
 
 
 def _unit(rows: Array) -> Array:

@@ -36,7 +36,7 @@ def matched_masses(source: Spectrum, target: Spectrum, affinity: Array) -> tuple
     rows = rows / xp.sum(rows)
     received = xp.sum(soft_plan(affinity, rows, source.areas, balance=0.3, rounds=8), axis=0)
     # Squared, the truncated heat kernel is positive and its ripples die away.
-    blur = ((source.basis * xp.exp(-MASS_BLUR * source.eigenvalues)) @ source.basis.T) ** 2
+    blur = (source.diffused(MASS_BLUR) @ source.basis.T) ** 2
     ratio = xp.log((blur @ received) / (blur @ source.areas) + 1e-4)
     columns = source.areas * xp.exp(ratio**3 / (ratio**2 + TRUSTED_RATIO**2))
     return columns / xp.sum(columns), rows

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry import half_edges, unique_edges
+from ..geometry import half_edges, side_lengths, unique_edges
 
 # A sliver that is n times too long becomes about n ** _GROWTH triangles.
 _GROWTH = 1.6
@@ -11,7 +11,7 @@ _MOST_TRIANGLES = 400_000
 
 def affordable_length(vertices: np.ndarray, triangles: np.ndarray) -> float:
     """The shortest that edges can be split to. It matters only for wires and slivers, which are long for their area."""
-    return float((_lengths(vertices, triangles).max(axis=1) ** _GROWTH).sum() / _MOST_TRIANGLES) ** (1 / _GROWTH)
+    return float((side_lengths(vertices[triangles]).max(axis=1) ** _GROWTH).sum() / _MOST_TRIANGLES) ** (1 / _GROWTH)
 
 
 def split_long_edges(
@@ -21,7 +21,7 @@ def split_long_edges(
     parent = np.arange(len(triangles))
     done: list[tuple[np.ndarray, np.ndarray]] = []
     while len(triangles):
-        lengths = _lengths(vertices, triangles)
+        lengths = side_lengths(vertices[triangles])
         fine = lengths.max(axis=1) <= longest
         done.append((triangles[fine], parent[fine]))
         triangles, parent, lengths = triangles[~fine], parent[~fine], lengths[~fine]
@@ -33,10 +33,6 @@ def split_long_edges(
         vertices = np.vstack([vertices, vertices[edges].mean(axis=1)])
         triangles, parent = _bisect(triangles, parent, middles, np.where(long, lengths, 0))
     return vertices, np.vstack([part for part, _ in done]), np.concatenate([part for _, part in done])
-
-
-def _lengths(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(vertices[triangles] - vertices[np.roll(triangles, -1, axis=1)], axis=2)
 
 
 def _bisect(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..correspondence import Correspondence
-from ..geometry import nearest_rotations, vertex_areas
+from ..geometry import applied, nearest_rotations, vertex_areas
 from ..mesh import Mesh
 
 _MOST_SAMPLES = 20_000
@@ -52,7 +52,7 @@ def fit_bones(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, w
         np.array([joint(point, bone) for bone, point in enumerate(end)]) for end in (bones.heads, bones.tails)
     )
     turns = np.array([moved(middle, bone)[1] for bone, middle in enumerate((bones.heads + bones.tails) / 2)])
-    return Bones(heads, tails, np.einsum("bij,bj->bi", turns, bones.z_axes))
+    return Bones(heads, tails, applied(turns, bones.z_axes))
 
 
 def _skin_pairs(found: Correspondence, source: Mesh, target: Mesh, weights: np.ndarray) -> list[np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..correspondence import Correspondence
-from ..geometry import area_vectors, mean_by, nearest_rotations, onto_vertices, unit
+from ..geometry import applied, area_vectors, mean_by, nearest_rotations, onto_vertices, unit
 from ..mesh import Mesh
 from ..surface.patches import grid_labels, vertex_patches
 from ..surface.weld import twins
@@ -45,4 +45,4 @@ def surface_frames(found: Correspondence, source: Mesh, target: Mesh) -> np.ndar
 
 def carry_offsets(found: Correspondence, frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """(target vertices, 3) from a key's (source vertices, 3) offsets."""
-    return np.einsum("vij,vj->vi", frames, found.carry(offsets))
+    return applied(frames, found.carry(offsets))

@@ -1,15 +1,31 @@
 """UVs, corner by corner, so that no face is smeared across a seam."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..correspondence import Correspondence
-from ..geometry import barycentric, best_by, components, half_edges, mean_by, unique_edges
+from ..geometry import barycentric, best_by, components, half_edges, mean_by, side_lengths, unique_edges
 from ..mesh import Mesh
 from ..surface.closest import closest_points
 from ..surface.weld import twins
 
 # A corner is across a seam from its face when their UVs are this many times further apart than the surface explains.
 _LEAP = 3.0
+
+
+@dataclass(frozen=True)
+class UvMap:
+    """One of the source's maps, ready to be carried to any number of objects."""
+
+    uvs: np.ndarray  # (triangles, 3, 2)
+    island: np.ndarray  # (triangles,)
+    scale: np.ndarray  # (triangles,) length in the map over length on the surface
+
+
+def uv_map(source: Mesh, uvs: np.ndarray) -> UvMap:
+    in_map, on_surface = (side_lengths(corners).sum(axis=1) for corners in (uvs, source.vertices[source.triangles]))
+    return UvMap(uvs, _islands(source, uvs), in_map / (on_surface + 1e-30))
 
 
 def faces_under(
@@ -24,19 +40,19 @@ def faces_under(
 def carry_uvs(
     found: Correspondence,
     source: Mesh,
-    uvs: np.ndarray,
+    layout: UvMap,
     corner_vertices: np.ndarray,
     corner_faces: np.ndarray,
     under: np.ndarray,
 ) -> np.ndarray:
-    """(target corners, 2) from the source's (triangles, 3, 2). `under` is from `faces_under`.
+    """(target corners, 2). `under` is from `faces_under`.
 
     Each face stays on the side of a seam where its middle is. A corner that lies beyond is extended past the rim.
     """
+    uvs, island, scale = layout.uvs, layout.island, layout.scale
     own_faces, weights = found.faces[corner_vertices], found.barycentric[corner_vertices]
     own = np.einsum("ck,ckd->cd", weights, uvs[own_faces])
-    points, island = found.carry(source.vertices)[corner_vertices], _islands(source, uvs)
-    scale = _perimeters(uvs) / (_perimeters(source.vertices[source.triangles]) + 1e-30)
+    points = found.carry(source.vertices)[corner_vertices]
 
     def beyond(homes: np.ndarray) -> np.ndarray:
         # One island can have a seam with itself, as round a sleeve, so distance counts as well.
@@ -56,9 +72,8 @@ def carry_uvs(
             "ck,ckd->cd", barycentric(points[stray], source.vertices[source.triangles[homes]]), uvs[homes]
         )
         # Faces on the same side of the seam must agree on a vertex that they share.
-        side = np.unique(np.column_stack([corner_vertices[stray], island[homes]]), axis=0, return_inverse=True)[
-            1
-        ].ravel()
+        sides = np.column_stack([corner_vertices[stray], island[homes]])
+        side = np.unique(sides, axis=0, return_inverse=True)[1].ravel()
         shared = mean_by(side, extended, np.ones(len(side)), side.max() + 1)[side]
         reach = (
             _LEAP * scale[homes] * np.linalg.norm(points[stray] - source.vertices[source.triangles[homes, 0]], axis=1)
@@ -86,7 +101,3 @@ def _islands(source: Mesh, uvs: np.ndarray) -> np.ndarray:
     keys = np.column_stack([vertices.ravel(), np.rint(uvs.reshape(-1, 2) * 1e5)])
     places = np.unique(keys, axis=0, return_inverse=True)[1].reshape(-1, 3)
     return components(unique_edges(half_edges(places))[0], places.max() + 1)[places[:, 0]]
-
-
-def _perimeters(corners: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).sum(axis=1)

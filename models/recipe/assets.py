@@ -10,7 +10,7 @@ import igl
 import numpy as np
 
 from ...core.errors import MeshkinError
-from ...core.geometry import barycentric, blend_matrix
+from ...core.geometry import blend_matrix
 from ...core.mesh import Mesh
 from ...core.surface.prepare import prepare_surface
 from ...core.surface.weld import sound_faces, twins, wound
@@ -120,9 +120,4 @@ def _rounded(figure: Figure) -> Figure:
 
 def _evened(figure: Figure) -> Figure:
     """Welded, wound outwards, and with vertices enough on its large faces to hold labels and to bend."""
-    surface = prepare_surface(Mesh(figure.vertices, figure.triangles))
-    parent = np.zeros(len(surface.vertices), np.int64)
-    parent[surface.triangles] = surface.parents[:, None]
-    corners = figure.triangles[parent]
-    shares = barycentric(surface.vertices * surface.size + surface.centre, figure.vertices[corners])
-    return figure.blended(blend_matrix(corners, shares, len(figure.vertices)), surface.triangles)
+    return figure.on_surface(prepare_surface(Mesh(figure.vertices, figure.triangles)))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.files import replacing
-from ...core.geometry import areas, barycentric, mean_by
+from ...core.geometry import areas, mean_by
 from ...core.mesh import Mesh
 from ...core.surface.prepare import prepare_surface
 from ...core.surface.proxy import CELLS, make_proxy
@@ -41,12 +41,7 @@ def grown_shard(shapes: Shapes, folder: Path, number: int, held_out: bool) -> Pa
 def example(figure: Figure) -> dict[str, np.ndarray]:
     surface = prepare_surface(Mesh(figure.vertices, figure.triangles))
     proxy = make_proxy(surface.skin)
-    # Each vertex of the surface is labelled from the figure's triangle that it lies in.
-    parent = np.zeros(len(surface.vertices), np.int64)
-    parent[surface.triangles] = surface.parents[:, None]
-    corners = figure.triangles[parent]
-    shares = barycentric(surface.vertices * surface.size + surface.centre, figure.vertices[corners])
-    labels = np.einsum("vk,vkd->vd", shares, figure.labels[corners])[surface.triangles].reshape(-1, 6)
+    labels = figure.on_surface(surface).labels[surface.triangles].reshape(-1, 6)
     weights = np.repeat(areas(surface.vertices, surface.triangles), 3)
     labels = mean_by(surface.node_of[surface.triangles].ravel(), labels, weights, len(surface.nodes))
     halves = {

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ...core.geometry import adjacency, areas, half_edges, vertex_areas
+from ...core.geometry import adjacency, areas, barycentric, blend_matrix, half_edges, vertex_areas
+from ...core.surface.prepare import Surface
 from .skeleton import ROLES, Skeleton
 
 
@@ -30,6 +31,14 @@ class Figure:
     def blended(self, blend: sparse.sparray, triangles: np.ndarray) -> "Figure":
         """The figure on new vertices, each a blend of the old."""
         return Figure(blend @ self.vertices, triangles, blend @ self.weights, blend @ self.labels, self.skeleton)
+
+    def on_surface(self, surface: Surface) -> "Figure":
+        """The figure on the vertices of its own prepared surface, each a blend of the triangle that it lies in."""
+        parent = np.zeros(len(surface.vertices), np.int64)
+        parent[surface.triangles] = surface.parents[:, None]
+        corners = self.triangles[parent]
+        shares = barycentric(surface.vertices * surface.size + surface.centre, self.vertices[corners])
+        return self.blended(blend_matrix(corners, shares, len(self.vertices)), surface.triangles)
 
     def only(self, faces: np.ndarray) -> "Figure":
         """The faces where the mask holds."""
