@@ -12,9 +12,16 @@ if TYPE_CHECKING:
     from .core.errors import MeshkinError
     from .core.mesh import Mesh
     from .core.pipeline import match
+    from .core.places import SurfacePoint
 
-__all__ = ["Correspondence", "Mesh", "MeshkinError", "match"]
-_HOMES = {"Correspondence": "correspondence", "Mesh": "mesh", "MeshkinError": "errors", "match": "pipeline"}
+__all__ = ["Correspondence", "Mesh", "MeshkinError", "SurfacePoint", "match"]
+_HOMES = {
+    "Correspondence": "correspondence",
+    "Mesh": "mesh",
+    "MeshkinError": "errors",
+    "SurfacePoint": "places",
+    "match": "pipeline",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,7 +1,9 @@
 """One or more mesh objects, read as one mesh at rest in world space."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -9,29 +11,51 @@ import numpy as np
 
 from ..core.errors import MeshkinError
 from ..core.mesh import Mesh
-from .arrays import read_floats, read_indices, transformed
+from ..core.transfer.polygons import Polygons
+from .arrays import read_indices, rest_positions, transformed
+from .modifiers import Modified, is_modified
+
+_ELEMENTS = {"POINT": "vertices", "EDGE": "edges", "FACE": "polygons", "CORNER": "loops", "TRIANGLE": "loop_triangles"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
-    """An object, and where its vertices and triangles stand in the whole character's."""
+    """An object, and where its elements stand in the whole character's."""
 
     object: Any
-    vertices: slice
-    triangles: slice
+    modified: Modified | None
+    spans: dict[str, slice]  # by Blender's name for the domain
 
     @property
     def data(self) -> Any:
-        return self.object.data
+        return self.modified.data if self.modified else self.object.data
+
+    @property
+    def vertices(self) -> slice:
+        return self.spans["POINT"]
+
+    def linear(self) -> np.ndarray:
+        """(3, 3) from the object's space to the world's."""
+        return np.array(rest_matrix(self.object))[:3, :3]
+
+    def local(self, points: np.ndarray) -> np.ndarray:
+        """The part's share of the character's points, in the object's own space."""
+        return transformed(rest_matrix(self.object).inverted_safe(), points[self.vertices])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Character:
     parts: list[Part]
     mesh: Mesh
 
     def __iter__(self) -> Iterator[Part]:
         return iter(self.parts)
+
+    def count(self, domain: str) -> int:
+        return self.parts[-1].spans[domain].stop
+
+    def largest(self) -> Part:
+        return max(self, key=lambda part: len(part.data.vertices))
 
     def armature(self) -> Any:
         """The armature that moves most of its vertices, or None."""
@@ -40,6 +64,24 @@ class Character:
             if rig := armature_of(part.object):
                 counts[rig] = counts.get(rig, 0) + len(part.data.vertices)
         return max(counts, key=counts.__getitem__, default=None)
+
+    @cached_property
+    def polygons(self) -> Polygons:
+        def joined(items: str, attribute: str, width: int, domain: str) -> np.ndarray:
+            own = (
+                read_indices(getattr(part.data, items), attribute, width) + part.spans[domain].start for part in self
+            )
+            return np.concatenate(list(own))
+
+        sides = np.concatenate([read_indices(part.data.polygons, "loop_total") for part in self])
+        return Polygons(
+            self.mesh,
+            joined("loops", "vertex_index", 1, "POINT"),
+            np.repeat(np.arange(len(sides)), sides),
+            joined("loops", "edge_index", 1, "EDGE"),
+            joined("edges", "vertices", 2, "POINT"),
+            joined("loop_triangles", "loops", 3, "CORNER"),
+        )
 
 
 def is_hung(item: Any) -> bool:
@@ -59,24 +101,22 @@ def rest_matrix(item: Any) -> Any:
     return rig @ bone.bone.matrix_local @ (rig @ bone.matrix).inverted_safe() @ item.matrix_world
 
 
-def rest_positions(data: Any) -> np.ndarray:
-    """(vertices, 3) in the object's own space. With shape keys it is the basis that is seen, not the mesh's own."""
-    return read_floats(data.shape_keys.reference_key.points if data.shape_keys else data.vertices, "co", 3)
-
-
-def read_character(objects: Iterable[Any]) -> Character:
+def read_character(objects: Iterable[Any], seen: ExitStack | None = None) -> Character:
+    """With a stack to hold the temporary meshes, it is read as its Mirror and Subdivision modifiers show it."""
     view_layer: Any = bpy.context.view_layer
     view_layer.update()  # a script may just have moved something
     parts, vertices, triangles = [], [np.zeros((0, 3))], [np.zeros((0, 3), np.int64)]
+    spans = dict.fromkeys(_ELEMENTS, slice(0))
     for item in objects:
         if item.type != "MESH":
             raise MeshkinError(f"{item.name} is not a mesh. Pick a mesh object, or convert it to one.")
         if item.data.is_editmode:
             raise MeshkinError(f"{item.name} is in Edit Mode. Switch to Object Mode.")
-        first_vertex, first_triangle = sum(map(len, vertices)), sum(map(len, triangles))
-        vertices.append(transformed(rest_matrix(item), rest_positions(item.data)))
-        triangles.append(read_indices(item.data.loop_triangles, "vertices", 3) + first_vertex)
-        spans = ((first_vertex, len(vertices[-1])), (first_triangle, len(triangles[-1])))
-        parts.append(Part(item, *(slice(first, first + count) for first, count in spans)))
+        modified = Modified(item, seen) if seen is not None and is_modified(item) else None
+        data = modified.data if modified else item.data
+        spans = {key: slice(last.stop, last.stop + len(getattr(data, _ELEMENTS[key]))) for key, last in spans.items()}
+        parts.append(Part(item, modified, spans))
+        vertices.append(transformed(rest_matrix(item), rest_positions(data)))
+        triangles.append(read_indices(data.loop_triangles, "vertices", 3) + spans["POINT"].start)
     name = ", ".join(part.object.name for part in parts)
     return Character(parts, Mesh(np.vstack(vertices), np.vstack(triangles), name))

@@ -10,6 +10,7 @@ import bpy
 
 from ..core.errors import MeshkinError
 from ..core.files import replacing
+from .actions import ORIGINAL
 
 _ops: Any = bpy.ops
 _READERS: dict[str, Callable[[str], object]] = {
@@ -57,11 +58,13 @@ def open_pair(source: Path, target: Path) -> Iterator[tuple[list[Any], list[Any]
     with tempfile.TemporaryDirectory() as folder:
         library, meshes = str(Path(folder) / "source.blend"), open_scene(source)
         names = [item.name for item in meshes]
-        data.libraries.write(library, set(meshes), path_remap="ABSOLUTE")
+        spare = [action for action in data.actions if action.users <= action.use_fake_user]
+        data.libraries.write(library, {*meshes, *spare}, path_remap="ABSOLUTE")
         targets = open_scene(target)
-        known = set(data.objects)
-        with data.libraries.load(library) as (_, wanted):
-            wanted.objects = names
+        known, known_actions = set(data.objects), set(data.actions)
+        with data.libraries.load(library) as (offered, wanted):
+            wanted.objects, wanted.actions = names, list(offered.actions)
+    actions = set(data.actions) - known_actions
     visitors = set(data.objects) - known  # the meshes, with their armatures and parents
     scene: Any = bpy.context.scene
     for item in visitors:
@@ -71,7 +74,9 @@ def open_pair(source: Path, target: Path) -> Iterator[tuple[list[Any], list[Any]
         scene.collection.objects.unlink(item)
     # The source's bone shapes stay, as the new rig uses them.
     shapes = {bone.custom_shape for item in scene.objects if item.pose for bone in item.pose.bones}
-    data.batch_remove(visitors - shapes)
+    data.batch_remove((visitors - shapes) | actions)
+    for action in set(data.actions) - known_actions:  # with the originals gone, their copies can have their names
+        action.name = action.get(ORIGINAL, action.name)
 
 
 def save_scene(path: Path) -> None:

@@ -8,14 +8,15 @@ from bpy.props import StringProperty
 from ..core.errors import MeshkinError
 from ..core.progress import Progress, within
 from . import session
-from .settings import TransferChoices
+from .choices import GARMENT, MatchChoices, TransferChoices, values
 
 if TYPE_CHECKING:
     from ..core.correspondence import Correspondence
-    from .character import Character
+    from ..core.request import Request
+    from .subjects import Subjects
 
 
-class PairOperator:
+class PairOperator(MatchChoices):
     """Matches two named objects, and hands the result to `use`."""
 
     source: StringProperty(
@@ -34,7 +35,7 @@ class PairOperator:
         return context.mode == "OBJECT"
 
     def execute(self, context: Any) -> set[Any]:
-        from .character import read_character
+        from .subjects import read_subjects
 
         manager = context.window_manager
         manager.progress_begin(0, 100)
@@ -43,12 +44,10 @@ class PairOperator:
             manager.progress_update(int(100 * done))
 
         try:
-            objects = [_named(self.source, "source"), _named(self.target, "target")]
-            if objects[0] == objects[1]:
-                raise MeshkinError(f"{self.source} is both the source and the target. Pick two different objects.")
-            source, target = (read_character([item]) for item in objects)
-            found = session.matched(source.mesh, target.mesh, within(progress, 0, 0.7))
-            outcome = self.use(found, source, target, within(progress, 0.7, 1))
+            with read_subjects(_named(self.source, "source"), _named(self.target, "target")) as subjects:
+                request = subjects.request(self.posed, symmetry=self.symmetry, garment=GARMENT[self.garment])
+                found = session.matched(request, within(progress, 0, 0.5))
+                outcome = self.use(found, request, subjects, within(progress, 0.5, 1))
         except MeshkinError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -57,8 +56,8 @@ class PairOperator:
         self.report({"WARNING" if found.doubtful else "INFO"}, f"{outcome}. {found.verdict()}")
         return {"FINISHED"}
 
-    def use(self, found: "Correspondence", source: "Character", target: "Character", progress: Progress) -> str:
-        return f"Matched {target.mesh.name} to {source.mesh.name}"
+    def use(self, found: "Correspondence", request: "Request", subjects: "Subjects", progress: Progress) -> str:
+        return f"Matched {subjects.target.mesh.name} to {subjects.source.mesh.name}"
 
 
 class MESHKIN_OT_match(PairOperator, bpy.types.Operator):
@@ -75,11 +74,13 @@ class MESHKIN_OT_transfer(PairOperator, TransferChoices, bpy.types.Operator):
     bl_label = "Transfer"
     bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
 
-    def use(self, found: "Correspondence", source: "Character", target: "Character", progress: Progress) -> str:
-        from .transfer import Choices, transfer
+    def use(self, found: "Correspondence", request: "Request", subjects: "Subjects", progress: Progress) -> str:
+        from ..core.transfer.choices import Choices
+        from .transfer import transfer
 
-        choices = Choices(self.vertex_groups, self.rig, self.uvs, self.shape_keys)
-        return f"Wrote {transfer(found, source, target, choices, progress)} to {target.mesh.name}"
+        choices = Choices(**values(self, TransferChoices))
+        back = request.reversed().matched("cpu") if choices.shape == "RETOPOLOGY" else None
+        return f"Wrote {transfer(found, subjects, choices, back, progress)} to {subjects.target.mesh.name}"
 
 
 def _named(name: str, role: str) -> Any:
@@ -87,4 +88,4 @@ def _named(name: str, role: str) -> Any:
         raise MeshkinError(f"Pick a {role} mesh.")
     if name not in bpy.data.objects:
         raise MeshkinError(f"There is no object called {name!r} to be the {role}.")
-    return bpy.data.objects[name]
+    return [bpy.data.objects[name]]

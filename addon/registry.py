@@ -23,4 +23,4 @@ def unregister() -> None:
     del _Scene.meshkin
     for one in reversed(_CLASSES):
         bpy.utils.unregister_class(one)
-    session.latest = None
+    session.latest.clear()

@@ -1,55 +1,82 @@
-"""Write shape keys."""
+"""Read and write shape keys."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
-from ..core.transfer.shape_keys import carry_offsets, surface_frames
-from .arrays import read_floats, write
-from .character import Character, Part, rest_matrix, rest_positions
+from ..core.geometry import applied
+from .arrays import read, rest_positions, write
+from .character import Character, Part
+from .drivers import copy_drivers
+
+# Each end of the range is clamped by the other, so the first is set twice.
+_SETTINGS = ("slider_min", "slider_max", "slider_min", "vertex_group", "mute", "interpolation", "lock_shape")
 
 
-def transfer_shape_keys(found: Correspondence, source: Character, target: Character) -> int:
-    """Add each of the source's keys to the target, at rest, and return how many there are."""
-    originals: dict[str, list[tuple[Part, Any]]] = {}
+@dataclass(frozen=True)
+class Key:
+    original: Any  # the first of the source's keys that has this name
+    offsets: np.ndarray  # (vertices, 3) from the basis, in world space
+
+
+def read_keys(source: Character) -> list[Key]:
+    """Keys of one name on several objects are one key."""
+    keys: dict[str, Key] = {}
     for part in source:
-        for key in part.data.shape_keys.key_blocks[1:] if part.data.shape_keys else []:
-            originals.setdefault(key.name, []).append((part, key))
-    if not originals:
-        return 0
-    for part in [*source, *target]:
-        if part.data.shape_keys and not part.data.shape_keys.use_relative:
-            raise MeshkinError(
-                f"{part.object.name} has absolute shape keys. Make them relative, or leave shape keys out."
-            )
-
-    frames = surface_frames(found, source.mesh, target.mesh)
-    copies: dict[tuple[int, str], Any] = {}
-    for name, keys in originals.items():
-        offsets = np.zeros_like(source.mesh.vertices)
-        for part, key in keys:
-            offsets[part.vertices] = (read_floats(key.points, "co", 3) - rest_positions(part.data)) @ _linear(part).T
-        carried = carry_offsets(found, frames, offsets)
-        for index, part in enumerate(target):
-            copies[index, name] = _add_key(part, keys[0][1], carried[part.vertices] @ np.linalg.pinv(_linear(part)).T)
-    for (index, name), copy in copies.items():  # afterwards, as a key may be relative to a later one
-        copy.relative_key = copies.get((index, originals[name][0][1].relative_key.name), copy.id_data.reference_key)
-    return len(originals)
+        if not (own := relative_keys(part.object)):
+            continue
+        basis, linear = read(own[0].points, "co", 3, np.float32), part.linear().T.astype(np.float32)
+        for block in own[1:]:
+            offsets = read(block.points, "co", 3, np.float32) - basis
+            key = keys.setdefault(block.name, Key(block, np.zeros(source.mesh.vertices.shape, np.float32)))
+            key.offsets[part.vertices] = (part.modified.offsets(offsets) if part.modified else offsets) @ linear
+    return list(keys.values())
 
 
-def _add_key(part: Part, original: Any, offsets: np.ndarray) -> Any:
-    if not part.data.shape_keys:
-        part.object.shape_key_add(name="Basis", from_mix=False)
-    key = part.object.shape_key_add(name=original.name, from_mix=False)
-    write(key.points, "co", rest_positions(part.data) + offsets)
-    # Each end of the range is clamped by the other, so the first is set twice.
-    for setting in ("slider_min", "slider_max", "slider_min", "vertex_group", "mute", "interpolation"):
-        setattr(key, setting, getattr(original, setting))
+def relative_keys(item: Any) -> list[Any]:
+    """The object's keys, basis first."""
+    keys = item.data.shape_keys
+    if keys and not keys.use_relative:
+        raise MeshkinError(f"{item.name} has absolute shape keys. Make them relative, or leave shape keys out.")
+    return list(keys.key_blocks) if keys else []
+
+
+def write_keys(
+    part: Part, keys: list[Key], carried: list[np.ndarray], share: np.ndarray, stand_ins: Mapping[Any, Any]
+) -> None:
+    """Add the keys at rest. `stand_ins` gives, for an object of the source, what drivers should look at instead."""
+    offsets = [one[part.vertices] for one in carried]
+    if not (share[part.vertices].any() and any(one.any() for one in offsets)):
+        return
+    inverse, scale = np.linalg.pinv(part.linear()).T.astype(np.float32), share[part.vertices, None].astype(np.float32)
+    rest, copies = rest_positions(part.data).astype(np.float32), {}
+    for key, own in zip(keys, offsets, strict=True):
+        copy = copies[key.original.name] = add_key(part.object, key.original.name, rest + scale * (own @ inverse))
+        for setting in _SETTINGS:
+            setattr(copy, setting, getattr(key.original, setting))
+    for key in keys:  # afterwards, as a key may be relative to a later one
+        relative = key.original.relative_key
+        if relative != key.original.id_data.reference_key:
+            copies[key.original.name].relative_key = copies[relative.name]
+    copy_drivers([key.original for key in keys], copies, stand_ins)
+
+
+def add_key(item: Any, name: str, points: np.ndarray) -> Any:
+    if not relative_keys(item):
+        item.shape_key_add(name="Basis", from_mix=False)
+    key = item.shape_key_add(name=name, from_mix=False)
+    write(key.points, "co", points)
     key.value = 0
     return key
 
 
-def _linear(part: Part) -> np.ndarray:
-    return np.array(rest_matrix(part.object))[:3, :3]
+def move_vertices(data: Any, points: np.ndarray, linear: np.ndarray) -> None:
+    """Give a mesh a new rest shape. Its keys' offsets go through each vertex's linear map (vertices, 3, 3)."""
+    rest = rest_positions(data)
+    for block in data.shape_keys.key_blocks if data.shape_keys else []:
+        write(block.points, "co", points + applied(linear, read(block.points, "co", 3, np.float32) - rest))
+    write(data.vertices, "co", points)
+    data.update()

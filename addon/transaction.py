@@ -12,7 +12,7 @@ from .character import Character
 
 @contextmanager
 def all_or_nothing(target: Character) -> Iterator[None]:
-    """If the block fails, the target's meshes are put back, and the objects and armatures that it made are removed.
+    """If the block fails, the target's meshes are put back, and all that it made is removed.
 
     A mesh that other objects share is first made the target's own.
     """
@@ -21,7 +21,6 @@ def all_or_nothing(target: Character) -> Iterator[None]:
             if data.library or data.override_library:
                 raise MeshkinError(f"{data.name} is linked from a library, so changes would be lost. Make it local.")
     blend: Any = bpy.data
-    known = {*blend.objects, *blend.armatures}
     spares = []  # (object, the mesh to go back to, whether that is the shared original)
     for part in target:
         original, shared = part.data, part.data.users - part.data.use_fake_user > 1
@@ -29,10 +28,11 @@ def all_or_nothing(target: Character) -> Iterator[None]:
         if shared:
             part.object.data = copy
         spares.append((part.object, original if shared else copy, shared))
+    known = _blocks()
     try:
         yield
     except BaseException:
-        blend.batch_remove({*blend.objects, *blend.armatures} - known)
+        blend.batch_remove(_blocks() - known)
         for item, spare, shared in spares:
             changed, name = item.data, item.data.name
             item.data = spare
@@ -43,3 +43,8 @@ def all_or_nothing(target: Character) -> Iterator[None]:
     for _, spare, shared in spares:
         if not shared:
             blend.meshes.remove(spare)
+
+
+def _blocks() -> set[Any]:
+    kinds = ("objects", "meshes", "armatures", "actions", "materials", "node_groups", "images")
+    return {block for kind in kinds for block in getattr(bpy.data, kind)}

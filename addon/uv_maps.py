@@ -1,76 +1,84 @@
-"""Write UV maps, their seams, and the materials that go with them."""
+"""Read and write UV maps and their seams."""
 
 from typing import Any
 
+import bpy
 import numpy as np
 
-from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
-from ..core.transfer.uvs import UvMap, carry_uvs, faces_under, seam_edges, uv_map
-from .arrays import read_floats, read_indices, write
+from ..core.transfer.uvs import seam_edges
+from .arrays import read, read_floats, read_indices, rest_positions, write
 from .character import Character, Part
+from .scratch import editing, temporary
 
 _MOST_UV_MAPS = 8  # Blender's limit for a mesh
+RENDERED = ""  # stands for each object's map for rendering, whatever it is called there
 
 
-def transfer_uvs(found: Correspondence, source: Character, target: Character) -> int:
-    """Add each of the source's UV maps to the target, and return how many there are.
-
-    The target's own maps stay. Seams are marked only if it had none, and materials given only if it had none.
-    """
-    maps = _read_maps(source)
-    for part in target if maps else []:
-        data = part.data
-        if not data.polygons:
-            continue
-        if len(data.uv_layers) + len(maps) > _MOST_UV_MAPS:
-            raise MeshkinError(
-                f"{part.object.name} has no room for {len(maps)} more UV maps. Remove some, or leave UVs out."
-            )
-        own_vertices = read_indices(data.loops, "vertex_index")
-        vertices = own_vertices + part.vertices.start
-        faces = np.repeat(np.arange(len(data.polygons)), read_indices(data.polygons, "loop_total"))
-        under = faces_under(found, source.mesh, vertices, faces)
-        for name, layout in maps.items():
-            carried, is_first = carry_uvs(found, source.mesh, layout, vertices, faces, under), not data.uv_layers
-            write(data.uv_layers.new(name=name, do_init=False).uv, "vector", carried)
-            if is_first:
-                seams = read_indices(data.edges, "use_seam").astype(bool)
-                seams[seam_edges(carried, own_vertices, faces, read_indices(data.loops, "edge_index"))] = True
-                write(data.edges, "use_seam", seams)
-        if not _has_materials(part) and any(map(_has_materials, source)):
-            _write_materials(source, part, under)
-            data.uv_layers.active_index = len(data.uv_layers) - len(maps)  # the map that those materials are drawn by
-            data.uv_layers.active.active_render = True
-    return len(maps)
-
-
-def _read_maps(source: Character) -> dict[str, UvMap]:
-    """The objects' maps for rendering are one map, the first, whatever their names."""
+def read_uv_maps(source: Character) -> dict[str, np.ndarray]:
+    """(triangles, 3, 2) for each map. The objects' maps for rendering are one map, the first."""
     maps: dict[str, np.ndarray] = {}
     for part in source:
         corners = read_indices(part.data.loop_triangles, "loops", 3)
         for layer in sorted(part.data.uv_layers, key=lambda layer: not layer.active_render):
-            name = next(iter(maps), layer.name) if layer.active_render else layer.name
-            uvs = maps.setdefault(name, np.zeros((len(source.mesh.triangles), 3, 2)))
-            uvs[part.triangles] = read_floats(layer.uv, "vector", 2)[corners]
-    return {name: uv_map(source.mesh, uvs) for name, uvs in maps.items()}
+            uvs = maps.setdefault(map_key(part.data, layer.name), np.zeros((len(source.mesh.triangles), 3, 2)))
+            uvs[part.spans["TRIANGLE"]] = read_floats(layer.uv, "vector", 2)[corners]
+    return maps
 
 
-def _write_materials(source: Character, target: Part, under: np.ndarray) -> None:
-    materials: list[Any] = []
-    of_triangles = []
-    for part in source:
-        own = [slot.material for slot in part.object.material_slots] or [None]
-        materials += [material for material in dict.fromkeys(own) if material not in materials]
-        slots = np.minimum(read_indices(part.data.loop_triangles, "material_index"), len(own) - 1)
-        of_triangles.append(np.array([materials.index(material) for material in own])[slots])
-    used, slots = np.unique(np.concatenate(of_triangles)[under], return_inverse=True)
-    target.data.materials.clear()
-    for index in used:
-        target.data.materials.append(materials[index])
-    write(target.data.polygons, "material_index", slots)
+def map_key(data: Any, name: str) -> str:
+    """What a map is read under. A name that the mesh lacks stands for its map for rendering, as in a shader."""
+    return name if name in data.uv_layers and not data.uv_layers[name].active_render else RENDERED
 
 
-def _has_materials(part: Part) -> bool:
-    return any(slot.material for slot in part.object.material_slots)
+def rendered_map(data: Any) -> Any:
+    return next((layer for layer in data.uv_layers if layer.active_render), None)
+
+
+def write_uv_maps(source: Character, target: Character, maps: dict[str, np.ndarray]) -> dict[Part, dict[str, str]]:
+    """Add maps (corners, 2) beside the target's own, and return the names that they got on each object.
+
+    Seams are marked only where an object had no map.
+    """
+    first = next((layer.name for part in source if (layer := rendered_map(part.data))), "UVMap")
+    seams = np.zeros(target.count("EDGE"), bool)
+    seams[seam_edges(next(iter(maps.values())), target.polygons)] = True
+    names = {}
+    for part in (part for part in target if part.data.polygons):
+        if not part.data.uv_layers:
+            write(
+                part.data.edges,
+                "use_seam",
+                read(part.data.edges, "use_seam", 1, bool)[:, 0] | seams[part.spans["EDGE"]],
+            )
+        names[part] = {key: add_map(part, key or first, uvs[part.spans["CORNER"]]) for key, uvs in maps.items()}
+    return names
+
+
+def add_map(part: Part, name: str, uvs: np.ndarray) -> str:
+    if len(part.data.uv_layers) >= _MOST_UV_MAPS:
+        raise MeshkinError(f"{part.object.name} has no room for more UV maps. Remove some, or leave UVs out.")
+    layer = part.data.uv_layers.new(name=name, do_init=False)
+    write(layer.uv, "vector", uvs)
+    return layer.name
+
+
+def render_with(part: Part, name: str) -> None:
+    part.data.uv_layers.active = part.data.uv_layers[name]
+    part.data.uv_layers[name].active_render = True
+
+
+def unwrapped(part: Part) -> np.ndarray:
+    """(corners, 2): a new layout for the part, which is not changed."""
+    with temporary(bpy.data.meshes.new("Meshkin")) as data, temporary(bpy.data.objects.new("Meshkin", data)) as item:
+        data.vertices.add(len(part.data.vertices))
+        data.loops.add(len(part.data.loops))
+        data.polygons.add(len(part.data.polygons))
+        write(data.vertices, "co", rest_positions(part.data) @ part.linear().T)
+        write(data.loops, "vertex_index", read_indices(part.data.loops, "vertex_index"))
+        write(data.polygons, "loop_start", read_indices(part.data.polygons, "loop_start"))
+        data.update(calc_edges=True)
+        with editing(item):
+            bpy.ops.mesh.select_all(action="SELECT")
+            bpy.ops.uv.smart_project(island_margin=0.004, margin_method="FRACTION", correct_aspect=False)
+        return read_floats(data.uv_layers[0].uv, "vector", 2)

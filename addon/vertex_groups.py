@@ -1,58 +1,76 @@
 """Read and write vertex groups."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from ..core.correspondence import Correspondence
-from ..core.transfer.weights import carry_weights
+from ..core.errors import MeshkinError
+from ..core.transfer.choices import Choices, PartMode
+from ..core.transfer.weights import Groups, merged
 from .character import Character, Part, armature_of, is_hung
+from .marks import selection
 
 
-@dataclass(frozen=True)
-class Groups:
-    names: list[str]
-    weights: np.ndarray  # (vertices, groups)
-    deforming: np.ndarray  # (groups,) whether each drives a bone
-
-    def carried(self, found: Correspondence) -> "Groups":
-        return Groups(self.names, carry_weights(found, self.weights, self.deforming), self.deforming)
-
-
-def read_groups(character: Character) -> Groups:
+def read_groups(parts: Iterable[Part], armature: Any) -> Groups:
     """Groups of one name on several objects are one group. An object hung on a bone counts as weighted to it."""
-    hung = {part.object: part.object.parent_bone for part in character if is_hung(part.object)}
-    names = list(
-        dict.fromkeys([group.name for part in character for group in part.object.vertex_groups] + [*hung.values()])
-    )
-    weights = np.zeros((len(character.mesh.vertices), len(names)), np.float32)
-    for part in character:
-        columns = [names.index(group.name) for group in part.object.vertex_groups]
-        for row, vertex in enumerate(part.data.vertices if columns else [], part.vertices.start):
-            for member in vertex.groups:
-                if member.group < len(columns):  # old files can keep weights of groups that are gone
-                    weights[row, columns[member.group]] = member.weight
-        if part.object in hung and not part.object.find_armature():
-            weights[part.vertices, names.index(hung[part.object])] = 1
-    bones = _deforming_bones(character.armature()) | set(hung.values())
+    owns = [_own_groups(part.object, part.data, armature) for part in parts]
+    names = list(dict.fromkeys(name for own in owns for name in own.names))
+    bones = {name for own in owns for name, drives in zip(own.names, own.deforming, strict=True) if drives}
+    weights = sparse.csr_array(sparse.vstack([own.columns(names) for own in owns]))
     return Groups(names, weights, np.array([name in bones for name in names], bool))
 
 
-def write_groups(part: Part, groups: Groups) -> None:
-    """Replace the object's deform weights, and its groups of the same names. Locked groups are left as they are."""
-    existing, everything = part.object.vertex_groups, list(range(len(part.data.vertices)))
-    outdated = set(groups.names) | (_deforming_bones(armature_of(part.object)) if groups.deforming.any() else set())
-    for group in existing:
-        if group.name in outdated and not group.lock_weight:
-            group.remove(everything)
-    for name, column in zip(groups.names, groups.weights[part.vertices].T, strict=True):
-        group = existing.get(name) or existing.new(name=name)
-        if not group.lock_weight:
-            members = np.flatnonzero(column)
-            for vertex, weight in zip(members.tolist(), column[members].tolist(), strict=True):
-                group.add([vertex], weight, "REPLACE")
+def own_influences(source: Character) -> int:
+    """The most bones on any of the source's own vertices. Subdividing blends more onto some."""
+    return max(_own_groups(part.object, part.object.data, source.armature()).most_influences() for part in source)
 
 
-def _deforming_bones(armature: Any) -> set[str]:
-    return {bone.name for bone in armature.data.bones if bone.use_deform} if armature else set()
+def shares(target: Character, choices: Choices, modes: np.ndarray) -> np.ndarray:
+    """(vertices,) 0 to 1: how far each is written to."""
+    share = 1.0 * (modes != PartMode.SKIP)
+    if choices.selected_only:
+        share *= np.concatenate([selection(part.data) for part in target])
+    if choices.mask:
+        if not any(choices.mask in part.object.vertex_groups for part in target):
+            raise MeshkinError(f"{target.mesh.name} has no vertex group called {choices.mask!r} to be the mask.")
+        share *= read_groups(target, None).columns([choices.mask]).toarray()[:, 0]
+    if not share.any():
+        raise MeshkinError(f"Nothing of {target.mesh.name} is left to write to. Check the selection and the mask.")
+    return share
+
+
+def write_groups(part: Part, carried: Groups, picked: np.ndarray, share: np.ndarray, most: int) -> None:
+    existing, share = part.object.vertex_groups, share[part.vertices]
+    if not share.any():
+        return
+    old = _own_groups(part.object, part.data, armature_of(part.object))
+    locked = [group.name for group in existing if group.lock_weight]
+    new = merged(
+        Groups(carried.names, carried.weights[part.vertices], carried.deforming), old, picked, locked, share, most
+    )
+    columns, everything = new.weights.tocsc(), list(range(len(share)))
+    for index, name in enumerate(new.names):
+        members = slice(*columns.indptr[index : index + 2])
+        if name in existing:
+            existing[name].remove(everything)
+        elif name not in carried.names:  # the bone that the object hangs from
+            continue
+        add = (existing.get(name) or existing.new(name=name)).add
+        for vertex, weight in zip(columns.indices[members].tolist(), columns.data[members].tolist(), strict=True):
+            add((vertex,), weight, "REPLACE")
+
+
+def _own_groups(item: Any, data: Any, armature: Any) -> Groups:
+    names, count = [group.name for group in item.vertex_groups], len(data.vertices)
+    members = [(row, one.group, one.weight) for row, v in enumerate(data.vertices) for one in v.groups] if names else []
+    rows, columns, values = np.array(members).reshape(-1, 3).T
+    real = (columns < len(names)) & (values > 0)  # old files can keep weights of groups that are gone
+    entries = values[real], (rows[real].astype(int), columns[real].astype(int))
+    weights = sparse.csr_array(entries, shape=(count, len(names)))
+    bones = {bone.name for bone in armature.data.bones if bone.use_deform} if armature else set()
+    if is_hung(item) and not item.find_armature() and item.parent_bone not in names:
+        names, bones = [*names, item.parent_bone], bones | {item.parent_bone}
+        weights = sparse.csr_array(sparse.hstack([weights, np.ones((count, 1))]))
+    return Groups(names, weights, np.array([name in bones for name in names], bool))

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from array_api_compat import array_namespace
 
-from .backend import Array, Backend, to_numpy
+from .backend import Array, to_numpy
 from .fmnet.functional_map import functional_map, soft_correspondence
 from .fmnet.network import heat_signatures
 from .guesses.guess import Guess
 from .guesses.learned import is_familiar, learned_guesses
 from .guesses.rigid import rigid_guesses
 from .guesses.spectral import spectral_guess
-from .landmarks import Landmarks, landmark_cells, landmark_features
+from .guesses.steering import CONTRADICTED, Steering, steering
+from .landmarks import Landmarks
 from .pmf.filter import TIMES, Filter
 from .pmf.transport import matched_masses
 from .shape import Shape
@@ -31,6 +32,8 @@ class CellMatch:
     plan: np.ndarray  # (target cells, source cells): the mass that goes between each two
     source_features: np.ndarray  # (cells, d)
     target_features: np.ndarray
+    score: float
+    contradicted: bool  # whether the network disagrees with a landmark
 
 
 @dataclass(frozen=True)
@@ -41,23 +44,27 @@ class Candidate:
     score: float
 
 
-def match_cells(source: Shape, target: Shape, landmarks: Landmarks, backend: Backend) -> CellMatch:
-    candidates = (_filtered(source, target, guess, landmarks, backend) for guess in _guesses(source, target, backend))
+def match_cells(source: Shape, target: Shape, landmarks: Landmarks) -> CellMatch:
+    steer = steering(source, target, landmarks) if len(landmarks) else None
+    guesses = learned_guesses(source, target)
+    contradicted = bool(steer and min(steer.misses(guess).max() for guess in guesses) > CONTRADICTED)
+    if contradicted or not (is_familiar(source) and is_familiar(target)):
+        guesses += _unlearned_guesses(source, target, landmarks, steer)
+    candidates = (_filtered(source, target, steer.steered(guess, source) if steer else guess) for guess in guesses)
     best = max(candidates, key=lambda candidate: candidate.score)
-    return CellMatch(*map(to_numpy, (best.filter.finish(best.plan), best.guess.source, best.guess.target)))
+    plan, ours, theirs = map(to_numpy, (best.filter.finish(best.plan), best.guess.source, best.guess.target))
+    return CellMatch(plan, ours, theirs, best.score, contradicted)
 
 
-def _guesses(source: Shape, target: Shape, backend: Backend) -> Iterator[Guess]:
-    yield from learned_guesses(source, target)
-    if not (is_familiar(source) and is_familiar(target)):
-        yield from rigid_guesses(source, target, backend)
-        yield spectral_guess(source, target, backend)
+def _unlearned_guesses(source: Shape, target: Shape, landmarks: Landmarks, steer: Steering | None) -> Iterator[Guess]:
+    yield from rigid_guesses(source, target, landmarks)
+    yield spectral_guess(source, target)
+    if steer and len(landmarks) > 1:
+        yield steer.guess(source, target)
 
 
-def _filtered(source: Shape, target: Shape, guess: Guess, landmarks: Landmarks, backend: Backend) -> Candidate:
-    xp = array_namespace(guess.source)
-    sides = ((source, guess.source, landmarks.source), (target, guess.target, landmarks.target))
-    ours, theirs = (xp.concat([own, backend.put(landmark_features(shape, at))], axis=1) for shape, own, at in sides)
+def _filtered(source: Shape, target: Shape, guess: Guess) -> Candidate:
+    xp, ours, theirs = array_namespace(guess.source), guess.source, guess.target
     affinity = 1 - _squared_distances(theirs, ours) / 2
     spectra = source.spectrum, target.spectrum
     sieve = Filter(*spectra, *matched_masses(*spectra, affinity), affinity)
@@ -69,10 +76,7 @@ def _filtered(source: Shape, target: Shape, guess: Guess, landmarks: Landmarks, 
     if not (is_familiar(source) or is_familiar(target)):
         columns, rows = (heat_signatures(one.eigenvalues, one.basis, HEAT_TIMES) for one in spectra)
         score -= HEAT_WEIGHT * float(xp.sum(plan * _squared_distances(rows, columns)))
-    if len(landmarks.source):
-        columns, rows = (backend.put(landmark_cells(shape, at)) for shape, _, at in sides)
-        score += float(xp.mean(affinity[rows, columns]))
-    return Candidate(Guess(ours, theirs, guess.bonus), sieve, plan, score)
+    return Candidate(guess, sieve, plan, score)
 
 
 def _squared_distances(rows: Array, columns: Array) -> Array:

@@ -1,18 +1,19 @@
 """The result of a match, and the file that it is kept in."""
 
 import os
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from .archive import read_archive, write_archive
 from .errors import MeshkinError
 from .geometry import blend_matrix
 
 FORMAT = "meshkin map"
-VERSION = 1
+VERSION = 2
 DOUBTFUL_BELOW = 0.5  # good matches between very unlike builds come down to about this
 
 
@@ -26,6 +27,9 @@ class Correspondence:
     corners: np.ndarray  # (target vertices, 3) the source vertices at those corners
     source_vertex_count: int
     quality: float  # 0 to 1: the confidence averaged over the target's visible area
+    next_landmark: int = -1  # the target vertex where a landmark would help most, or -1 if none is needed
+    mirrored: bool = False  # whether the target's left is matched with the source's right
+    garment: bool = False  # whether the target was taken for something worn over the source
 
     @property
     def doubtful(self) -> bool:
@@ -33,6 +37,8 @@ class Correspondence:
         return self.quality < DOUBTFUL_BELOW
 
     def verdict(self) -> str:
+        if self.garment and not self.doubtful:
+            return "Garment: it follows the skin under it"
         return f"{'Doubtful match: check it' if self.doubtful else 'Good match'} ({self.quality:.0%})"
 
     def carry(self, values: ArrayLike) -> np.ndarray:
@@ -42,8 +48,16 @@ class Correspondence:
             raise MeshkinError(
                 f"Values of shape {values.shape} do not fit the source's {self.source_vertex_count:,} vertices."
             )
-        blend = blend_matrix(self.corners, self.barycentric, self.source_vertex_count)
-        return (blend @ values.reshape(len(values), -1)).reshape(len(self.faces), *values.shape[1:])
+        return (self.blend() @ values.reshape(len(values), -1)).reshape(len(self.faces), *values.shape[1:])
+
+    def blend(self) -> sparse.csr_array:
+        """(target vertices, source vertices): the interpolation as a matrix."""
+        return blend_matrix(self.corners, self.barycentric, self.source_vertex_count)
+
+    def of_vertices(self, rows: np.ndarray) -> "Correspondence":
+        """The match of these target vertices alone."""
+        per_vertex = ("faces", "barycentric", "confidence", "corners")
+        return replace(self, next_landmark=-1, **{name: getattr(self, name)[rows] for name in per_vertex})
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
@@ -53,11 +67,9 @@ class Correspondence:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Correspondence":
-        arrays = read_archive(Path(path), FORMAT, VERSION)
+        # Version 1 had none of the fields that have a default.
+        arrays = {one.name: np.array(one.default) for one in fields(cls) if one.default is not MISSING}
+        arrays |= read_archive(Path(path), FORMAT, VERSION)
         if missing := [field.name for field in fields(cls) if field.name not in arrays]:
             raise MeshkinError(f"{path} is damaged: it has no {missing[0]}.")
-        per_vertex = (arrays[name] for name in ("faces", "barycentric", "confidence", "corners"))
-        faces, barycentric, confidence, corners = per_vertex
-        return cls(
-            faces, barycentric, confidence, corners, int(arrays["source_vertex_count"]), float(arrays["quality"])
-        )
+        return cls(**{one.name: (v if (v := arrays[one.name]).ndim else v.item()) for one in fields(cls)})

@@ -7,42 +7,43 @@ import numpy as np
 from .correspondence import Correspondence
 from .landmarks import Landmarks
 from .mesh import Mesh
-from .surface.closest import closest_points
+from .places import at_vertices
 from .topology import renumbering, same_order
+
+# At unit area. A click this near to where a shared topology puts it agrees with that topology.
+_CLICK = 0.02
 
 
 def same_order_copy(source: Mesh, target: Mesh, landmarks: Landmarks) -> Correspondence | None:
     """Vertex for vertex, if the triangles are the same and no landmark says otherwise."""
-    if not (same_order(source, target) and np.array_equal(landmarks.source, landmarks.target)):
+    if not same_order(source, target):
         return None
     count = len(source.vertices)
-    faces, weights = _at_vertices(source, np.arange(count))
-    return Correspondence(faces, weights, np.ones(count), source.triangles[faces], count, quality=1.0)
+    faces, weights = at_vertices(source, np.arange(count))
+    copy = Correspondence(faces, weights, np.ones(count), source.triangles[faces], count, quality=1.0)
+    return copy if _agrees(copy, source, landmarks) else None
 
 
-def made_exact(found: Correspondence, source: Mesh, target: Mesh, landmarks: Landmarks) -> Correspondence:
-    if (same := renumbering(source, target, found.carry(source.vertices))) is not None:
-        copy = _with(replace(found, quality=1.0), source, target.triangles.ravel(), same // 3, np.eye(3)[same % 3])
-        if np.allclose(copy.carry(source.vertices)[landmarks.target], source.vertices[landmarks.source]):
-            found = copy
-    return _with(found, source, landmarks.target, *_at_vertices(source, landmarks.source))
+def renumbered_copy(found: Correspondence, source: Mesh, target: Mesh, landmarks: Landmarks) -> Correspondence | None:
+    """Likewise, if the target has the source's triangles in another order."""
+    if found.mirrored or (same := renumbering(source, target, found.carry(source.vertices))) is None:
+        return None
+    copy = replace(found, quality=1.0, next_landmark=-1)
+    copy = with_points(copy, source, target.triangles.ravel(), same // 3, np.eye(3)[same % 3])
+    return copy if _agrees(copy, source, landmarks) else None
 
 
-def _at_vertices(mesh: Mesh, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A triangle and weights for each vertex. One in no face gets the nearest point that is."""
-    corner = np.full(len(mesh.vertices), -1)
-    corner[mesh.triangles.ravel()] = np.arange(mesh.triangles.size)
-    faces, weights = corner[vertices] // 3, np.eye(3)[corner[vertices] % 3]
-    if (loose := faces < 0).any():
-        faces[loose], weights[loose] = closest_points(mesh.vertices[vertices[loose]], mesh.vertices, mesh.triangles)
-    return faces, weights
-
-
-def _with(
+def with_points(
     found: Correspondence, source: Mesh, vertices: np.ndarray, faces: np.ndarray, weights: np.ndarray
 ) -> Correspondence:
+    """The match with these target vertices sent, for certain, to these points."""
     new = replace(
         found, faces=found.faces.copy(), barycentric=found.barycentric.copy(), confidence=found.confidence.copy()
     )
     new.faces[vertices], new.barycentric[vertices], new.confidence[vertices] = faces, weights, 1
     return replace(new, corners=source.triangles[new.faces])
+
+
+def _agrees(copy: Correspondence, source: Mesh, landmarks: Landmarks) -> bool:
+    misses = landmarks.target.of(copy.carry(source.vertices)) - landmarks.source.of(source.vertices)
+    return bool((np.linalg.norm(misses, axis=1) < _CLICK * source.size()).all())

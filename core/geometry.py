@@ -3,11 +3,18 @@
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.transform import Rotation
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each row at length 1; a zero row stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def smoothstep(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """0 up to `low` and 1 from `high`, with no corner between."""
+    share = np.clip((values - low) / (high - low), 0, 1)
+    return share * share * (3 - 2 * share)
 
 
 def applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -117,3 +124,9 @@ def nearest_rotations(matrices: np.ndarray) -> np.ndarray:
     u, _, vt = np.linalg.svd(matrices)
     u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
     return u @ vt
+
+
+def rotation_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The least rotation (3, 3) that turns one direction into another."""
+    axis = np.cross(start, end)
+    return Rotation.from_rotvec(unit(axis) * np.arctan2(np.linalg.norm(axis), start @ end)).as_matrix()

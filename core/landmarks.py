@@ -1,55 +1,90 @@
-"""Pairs of vertices that the user knows to correspond."""
+"""Pairs of points that the user knows to correspond."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import cKDTree
 
 from .errors import MeshkinError
 from .mesh import Mesh
-from .shape import Shape
+from .places import Places, SurfacePoint, at_vertices
 
 MOST_LANDMARKS = 2000
-REACH = 0.07  # at unit area: how far a landmark steers the coarse match
+_SAME = 1e-6  # at unit area
+
+Pairs = Iterable[Sequence[int | SurfacePoint]] | np.ndarray
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    source: np.ndarray  # (n,) vertices
-    target: np.ndarray  # (n,)
+    source: Places
+    target: Places
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, rows: np.ndarray) -> "Landmarks":
+        return Landmarks(self.source[rows], self.target[rows])
 
 
-def checked_landmarks(pairs: ArrayLike | None, source: Mesh, target: Mesh) -> Landmarks:
+def checked_landmarks(pairs: Pairs | None, source: Mesh, target: Mesh) -> tuple[Landmarks, np.ndarray]:
+    """The landmarks without repeats, and the source triangle of each."""
     try:
-        rows = np.asarray([] if pairs is None else pairs)
-    except ValueError as error:
-        raise MeshkinError("Each landmark must be a pair: [source vertex, target vertex].") from error
-    if rows.size == 0:
-        rows = np.zeros((0, 2), np.int64)
-    if rows.ndim != 2 or rows.shape[1] != 2 or rows.dtype.kind not in "iu":
-        raise MeshkinError("Landmarks must be whole numbers, of shape (n, 2): [source vertex, target vertex] a row.")
+        rows = [(first, second) for first, second in ([] if pairs is None else pairs)]
+    except (TypeError, ValueError) as error:
+        raise MeshkinError("Landmarks must have the shape (n, 2): a [source, target] pair for each.") from error
     if len(rows) > MOST_LANDMARKS:
         raise MeshkinError(f"There are {len(rows):,} landmarks, and the limit is {MOST_LANDMARKS:,}.")
-    for mesh, vertices in zip((source, target), rows.T, strict=True):
-        if len(stray := vertices[(vertices < 0) | (vertices >= len(mesh.vertices))]):
+    (faces, ours), (_, theirs) = (_places([row[k] for row in rows], mesh) for k, mesh in enumerate((source, target)))
+    if (vertices := np.flatnonzero(faces < 0)).size:
+        faces[vertices], ours.weights[vertices] = at_vertices(source, ours.corners[vertices, 0])
+    landmarks = Landmarks(Places(source.triangles[faces], ours.weights), theirs)
+    distinct = _distinct(landmarks, source, target) if rows else np.zeros(0, bool)
+    return landmarks[distinct], faces[distinct]
+
+
+def _places(points: list[Any], mesh: Mesh) -> tuple[np.ndarray, Places]:
+    """Each one's triangle, which is -1 for a vertex, and its place."""
+    faces, corners = np.full(len(points), -1), np.zeros((len(points), 3), np.int64)
+    weights = np.tile([1.0, 0, 0], (len(points), 1))
+    for row, point in enumerate(points):
+        if not isinstance(point, SurfacePoint):
+            corners[row] = _index(point, "vertex", len(mesh.vertices), mesh)
+            continue
+        faces[row] = _index(point.triangle, "triangle", len(mesh.triangles), mesh)
+        try:
+            shares = np.array(point.barycentric, float).reshape(3)
+        except (TypeError, ValueError):
+            shares = np.zeros(3)
+        if not (shares.min() > -1e-3 and abs(shares.sum() - 1) < 1e-3):
             raise MeshkinError(
-                f"A landmark names vertex {stray[0]}, but {mesh.name} has {len(mesh.vertices):,} vertices."
+                f"A landmark is off triangle {faces[row]} of {mesh.name}: it needs three weights, none negative, "
+                f"that sum to 1, and not {point.barycentric}."
             )
-    rows = np.unique(rows.astype(np.int64), axis=0)
-    vertices, counts = np.unique(rows[:, 1], return_counts=True)
-    if (counts > 1).any():
+        corners[row], weights[row] = mesh.triangles[faces[row]], shares.clip(0) / shares.clip(0).sum()
+    return faces, Places(corners, weights)
+
+
+def _index(value: Any, kind: str, count: int, mesh: Mesh) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool):
+        raise MeshkinError(f"A landmark must be a vertex's whole number or a meshkin.SurfacePoint, not {value!r}.")
+    if not 0 <= int(value) < count:
+        raise MeshkinError(f"A landmark names {kind} {value}, but those of {mesh.name} run from 0 to {count - 1}.")
+    return int(value)
+
+
+def _distinct(landmarks: Landmarks, source: Mesh, target: Mesh) -> np.ndarray:
+    ours, theirs = landmarks.source.of(source.vertices), landmarks.target.of(target.vertices)
+    first, second = cKDTree(theirs).query_pairs(_SAME * target.size(), output_type="ndarray").T
+    # Two vertices at one place may be two shells that touch, such as lips, and may then go to different places.
+    vertices = landmarks.target.nearest_vertices()
+    first, second = (rows[vertices[first] == vertices[second]] for rows in (first, second))
+    if (apart := np.linalg.norm(ours[first] - ours[second], axis=1) > _SAME * source.size()).any():
+        one, other = first[apart][0], second[apart][0]
         raise MeshkinError(
-            f"Landmarks send vertex {vertices[counts.argmax()]} of {target.name} to two places. Remove one."
+            f"Landmarks {one} and {other} (counting from 0) send one point of {target.name} to two places. Remove one."
         )
-    return Landmarks(*rows.T)
-
-
-def landmark_cells(shape: Shape, vertices: np.ndarray) -> np.ndarray:
-    return shape.proxy.cell_of[shape.surface.host_of[shape.surface.node_of_mesh[vertices]]]
-
-
-def landmark_features(shape: Shape, vertices: np.ndarray) -> np.ndarray:
-    """(cells, landmarks): a bump round each landmark, and no more than 1 in all where they crowd."""
-    bumps = np.exp(-0.5 * (dijkstra(shape.proxy.cells.paths(), indices=landmark_cells(shape, vertices)).T / REACH) ** 2)
-    return bumps / np.maximum(np.linalg.norm(bumps, axis=1, keepdims=True), 1)
+    return ~np.isin(np.arange(len(landmarks)), second)

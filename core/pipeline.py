@@ -1,54 +1,129 @@
 """The whole match, from two meshes to a point on the source for each target vertex."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .backend import Backend, choose_backend
-from .coarse import match_cells
+from .backend import choose_backend
+from .coarse import CellMatch, match_cells
 from .correspondence import Correspondence
 from .errors import MeshkinError
-from .exact import made_exact, same_order_copy
-from .fit.confidence import node_confidence
-from .fit.projection import project, vertex_blend, wrapped_vertices
+from .exact import renumbered_copy, same_order_copy, with_points
+from .exclusion import excluded_vertices, included
+from .fit.closeups import sharpened
+from .fit.confidence import next_landmark, node_confidence
+from .fit.landing import Landing
+from .fit.placement import placed
 from .fit.wrap import wrap
 from .fmnet.model import shipped_model
-from .landmarks import Landmarks, checked_landmarks
+from .garment import garment_match, is_garment
+from .landmarks import Landmarks, Pairs, checked_landmarks
 from .mesh import Mesh
 from .progress import Progress, silent
 from .shape import Shape, prepare
 
+MIRRORING = 0.08  # how much better landmarks must suit the target's mirror image, for left and right to be swapped
+
 
 def match(
-    source: Mesh, target: Mesh, landmarks: ArrayLike | None = None, device: str = "auto", progress: Progress = silent
+    source: Mesh,
+    target: Mesh,
+    landmarks: Pairs | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+    *,
+    exclude_source: ArrayLike | None = None,
+    exclude_target: ArrayLike | None = None,
+    symmetry: bool = True,
+    garment: bool | None = False,
 ) -> Correspondence:
     """Find, for each target vertex, its point on the source.
 
-    `landmarks` is an (n, 2) array of [source vertex, target vertex]. `device` is "auto", "cpu" or "cuda".
+    `landmarks` are [source, target] pairs of vertices or `SurfacePoint`s. `device` is "auto", "cpu" or "cuda". The
+    vertices to exclude are given as a mask or as indices. A `garment` is matched with the skin that it sits over; with
+    None, Meshkin decides whether the target is one.
     """
     if not (isinstance(source, Mesh) and isinstance(target, Mesh)):
         raise MeshkinError("The source and the target must each be a meshkin.Mesh(vertices, triangles).")
-    known, backend, model = checked_landmarks(landmarks, source, target), choose_backend(device), shipped_model()
-    if copy := same_order_copy(source, target, known):
-        return copy
-    progress(0, "Reading the source")
-    source_shape = prepare(source, model, backend)
-    progress(0.25, "Reading the target")
-    found = match_shapes(source_shape, prepare(target, model, backend), known, backend, progress)
-    return made_exact(found, source, target, known)
+    known, known_faces = checked_landmarks(landmarks, source, target)
+    unused = excluded_vertices(source, exclude_source, known.source)
+    unmatched = excluded_vertices(target, exclude_target, known.target)
+    (ours, faces), (theirs, _) = included(source, unused), included(target, unmatched)
+    backend, model = choose_backend(device), shipped_model()
+
+    found = None if unused.any() else same_order_copy(source, target, known)
+    if garment or (garment is None and found is None and not len(known) and is_garment(ours, theirs)):
+        found = garment_match(ours, theirs)
+        found = replace(found, faces=faces[found.faces])
+    elif found is None:
+        progress(0, "Reading the source")
+        source_shape = prepare(ours, model, backend, _beside(source, unused))
+        progress(0.15, "Reading the target")
+        target_shape = prepare(theirs, model, backend, _beside(target, unmatched))
+        found = match_shapes(source_shape, target_shape, known, symmetry, progress)
+        found = replace(found, faces=faces[found.faces])
+        if copy := None if unused.any() else renumbered_copy(found, source, target, known):
+            found = copy
+        else:
+            found = _through(found, source, target_shape.surface.twin, known, known_faces)
+    return replace(found, confidence=found.confidence * ~unmatched)
 
 
 def match_shapes(
-    source: Shape, target: Shape, landmarks: Landmarks, backend: Backend, progress: Progress = silent
+    source: Shape, target: Shape, landmarks: Landmarks, symmetry: bool = True, progress: Progress = silent
 ) -> Correspondence:
-    progress(0.5, "Matching")
-    cells = match_cells(source, target, landmarks, backend)
-    progress(0.65, "Fitting")
+    progress(0.3, "Matching")
+    target, cells, mirrored = _either_hand(source, target, landmarks)
+    progress(0.4, "Fitting")
     wrapped = wrap(source, target, cells, landmarks)
-    surface, blend = target.surface, vertex_blend(target)
-    points = wrapped_vertices(target, wrapped, blend)
-    faces, weights = project(source, points, surface.visible[surface.node_of_mesh])
-    trust = node_confidence(source, target, cells, wrapped)
-    confidence = np.clip(blend @ trust[surface.host_of], 0, 1)
+    progress(0.5, "Looking closer")
+    placement = sharpened(source, target, placed(source, target, wrapped), landmarks)
+    progress(0.9, "Finishing")
+    landing = Landing(source, target, placement)
+    landing.unfold()
+    if symmetry:
+        landing.symmetrise(landmarks)
+    landing.pin(landmarks)
+    faces, weights = landing.on_mesh()
+    trust = node_confidence(source, target, cells, wrapped, landmarks)
     progress(1, "Matched")
-    quality = float(np.average(trust, weights=surface.skin.areas))
-    return Correspondence(faces, weights, confidence, source.mesh.triangles[faces], len(source.mesh.vertices), quality)
+    return Correspondence(
+        faces,
+        weights,
+        np.clip(target.on_vertices(trust), 0, 1)[target.surface.twin],
+        source.mesh.triangles[faces],
+        len(source.mesh.vertices),
+        float(np.average(trust, weights=target.surface.skin.areas)),
+        next_landmark(target, trust, wrapped.presence, landmarks),
+        mirrored,
+    )
+
+
+def _either_hand(source: Shape, target: Shape, landmarks: Landmarks) -> tuple[Shape, CellMatch, bool]:
+    """The target, or its mirror image if landmarks join left to right; its cells' match; and which it is."""
+    cells = match_cells(source, target, landmarks)
+    if cells.contradicted:
+        image = Mesh(target.mesh.vertices * [-1, 1, 1], target.mesh.triangles[:, ::-1], target.mesh.name)
+        mirrored = prepare(image, target.model, target.backend, target.surface.cut)
+        if (other := match_cells(source, mirrored, landmarks)).score > cells.score + MIRRORING:
+            return mirrored, other, True
+    return target, cells, False
+
+
+def _beside(mesh: Mesh, excluded: np.ndarray) -> np.ndarray:
+    """The vertices of the faces that go with the excluded ones."""
+    return np.isin(np.arange(len(excluded)), mesh.triangles[excluded[mesh.triangles].any(axis=1)])
+
+
+def _through(
+    found: Correspondence, source: Mesh, twin: np.ndarray, landmarks: Landmarks, faces: np.ndarray
+) -> Correspondence:
+    """Exactly through the landmarks that are on the target's vertices, and through those vertices' twins."""
+    row, exact = np.full(len(twin), -1), np.flatnonzero(landmarks.target.on_vertices())
+    clicked = landmarks.target.nearest_vertices()[exact]
+    row[twin[clicked]] = exact
+    row = row[twin]
+    row[clicked] = exact
+    vertices = np.flatnonzero(row >= 0)
+    return with_points(found, source, vertices, faces[row[vertices]], landmarks.source.weights[row[vertices]])

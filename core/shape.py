@@ -1,26 +1,35 @@
 """A mesh made ready for matching. Preparing one does not depend on what it will be matched with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
 from .backend import Backend
 from .fmnet.functional_map import Spectrum
 from .fmnet.model import Model
 from .fmnet.readings import Reading, read_shape
-from .geometry import mean_by
+from .geometry import adjacency, mean_by
 from .mesh import Mesh
-from .surface.prepare import Surface, prepare_surface
+from .places import Places
+from .surface.closest import closest_points
+from .surface.mirror import Mirror, find_mirror
+from .surface.prepare import SPACING, Surface, prepare_surface
 from .surface.proxy import CELLS, Proxy, make_proxy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
     mesh: Mesh
     surface: Surface
     proxy: Proxy
     spectrum: Spectrum  # the proxy's, on the backend
     readings: list[Reading]
+    model: Model
+    backend: Backend
+    closeups: dict = field(default_factory=dict)  # those that have been prepared so far, by number
 
     def on_cells(self, values: np.ndarray) -> np.ndarray:
         """Each cell's mean of values on the skin's nodes."""
@@ -30,9 +39,47 @@ class Shape:
         """Values on cells, spread smoothly over the skin's nodes."""
         return self.surface.skin.blurred(values[self.proxy.cell_of], 2)
 
+    def on_vertices(self, values: np.ndarray) -> np.ndarray:
+        """Values (nodes, ...) on the skin's nodes, spread smoothly over the mesh's vertices."""
+        return self._blend @ values[self.surface.host_of]
 
-def prepare(mesh: Mesh, model: Model, backend: Backend) -> Shape:
-    surface = prepare_surface(mesh)
+    def nodes_at(self, places: Places) -> np.ndarray:
+        """The skin node that each place is on, or follows."""
+        surface, vertices = self.surface, places.nearest_vertices()
+        nodes, points = surface.node_of_mesh[vertices], places.of(self.points)
+        if (far := np.linalg.norm(points - self.points[vertices], axis=1) > SPACING / 2).any():  # within a large face
+            faces, weights = closest_points(points[far], surface.vertices, surface.triangles)
+            nodes[far] = surface.node_of[surface.triangles[faces, weights.argmax(axis=1)]]
+        return surface.host_of[nodes]
+
+    def distances_from(self, places: Places) -> np.ndarray:
+        """(cells, places) along the surface, at unit area."""
+        return dijkstra(self.proxy.cells.paths(), indices=self.proxy.cell_of[self.nodes_at(places)]).T
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """The mesh's vertices in the surface's space."""
+        return self.surface.normalised(self.mesh.vertices)
+
+    @cached_property
+    def mirror(self) -> Mirror | None:
+        return find_mirror(self.surface, self.readings[0].turn[0])
+
+    @cached_property
+    def _blend(self) -> sparse.csr_array:
+        """(vertices, nodes): each vertex as a blend of its own node and that node's neighbours."""
+        nodes = self.surface.nodes
+        blend = (adjacency(nodes.edges, len(nodes)) + sparse.eye_array(len(nodes))).tocsr()[self.surface.node_of_mesh]
+        rows = np.repeat(np.arange(len(self.points)), np.diff(blend.indptr))
+        squares = sum((self.points[rows, axis] - nodes.points[blend.indices, axis]) ** 2 for axis in range(3))
+        # A rational fall-off, as a loose vertex may be any distance from its node.
+        blend.data = (1 + squares / nodes.areas.mean()) ** -4
+        return sparse.diags_array(1 / blend.sum(axis=1)) @ blend
+
+
+def prepare(mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None = None) -> Shape:
+    """`cut` marks the vertices where a border is not the mesh's own, but where it was cut from a larger one."""
+    surface = prepare_surface(mesh, cut)
     proxy = make_proxy(surface.skin)
     spectrum = Spectrum(*map(backend.put, (proxy.cells.areas, proxy.eigenvalues, proxy.basis)))
-    return Shape(mesh, surface, proxy, spectrum, read_shape(proxy, model, backend))
+    return Shape(mesh, surface, proxy, spectrum, read_shape(proxy, model, backend), model, backend)

@@ -25,7 +25,7 @@ def templates():
 
 @pytest.fixture(scope="module")
 def examples(templates):
-    return [example(posed(template, np.random.default_rng(1))[0]) for template in templates]
+    return [example(posed(one, np.random.default_rng(1))[0], index) for index, one in enumerate(templates)]
 
 
 @pytest.mark.parametrize("plan", [0, 1])

@@ -1,10 +1,13 @@
 """How far each part of a match can be trusted."""
 
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
 from ..coarse import CellMatch
+from ..fmnet.network import heat_signatures
 from ..geometry import applied
+from ..landmarks import Landmarks
 from ..shape import Shape
 from .wrap import Wrap
 
@@ -13,9 +16,10 @@ UNLIKE = 0.2  # squared distance between the descriptors of a node and of the pl
 STRAIN = 1.0  # bending energy, against the edges' squared lengths
 DRIFT = 0.06  # distance, at unit area, from where the filter put the node's cell
 STRANGENESS = 0.17  # difference in the network's certainty about the two shapes: it knows one and not the other
+VOUCHED = 0.03  # how far round a landmark the user's word holds
 
 
-def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap) -> np.ndarray:
+def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap, landmarks: Landmarks) -> np.ndarray:
     """(skin nodes,) 0 to 1."""
     skin = target.surface.skin
     under = cKDTree(source.surface.skin.points).query(wrap.positions)[1]
@@ -24,7 +28,28 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap) 
     doubt = (
         unlike / UNLIKE + _strain(target, wrap) / STRAIN + (wrap.drift / DRIFT) ** 2 + (strangeness / STRANGENESS) ** 4
     )
-    return wrap.presence * np.exp(-skin.blurred(doubt, 6))
+    trust = wrap.presence * np.exp(-skin.blurred(doubt, 6))
+    return 1 - (1 - trust) * (1 - _near(target, landmarks, VOUCHED))
+
+
+def next_landmark(target: Shape, trust: np.ndarray, presence: np.ndarray, landmarks: Landmarks) -> int:
+    """The target vertex amid the most doubt. A tip is preferred, as it is easy to find on the other mesh."""
+    proxy, surface = target.proxy, target.surface
+    # A landmark is of less use on something that the source does not have.
+    doubt = target.on_cells(((1 - trust) * (0.3 + presence))[:, None])[:, 0]
+    tips = heat_signatures(proxy.eigenvalues, proxy.basis, [2e-3])[:, 0]
+    worth = target.on_nodes(proxy.cells.blurred(doubt, 6) * np.exp(0.3 * tips)) * (1 - _near(target, landmarks, 0.08))
+    choices = np.unique(surface.faces)
+    nodes = surface.node_of_mesh[choices]
+    return int(choices[(worth[surface.host_of[nodes]] * surface.visible[nodes]).argmax()])
+
+
+def _near(target: Shape, landmarks: Landmarks, reach: float) -> np.ndarray:
+    """(skin nodes,) 1 at a landmark, and falling away from it."""
+    if not len(landmarks):
+        return np.zeros(len(target.surface.skin))
+    distance = dijkstra(target.surface.skin.paths(), indices=target.nodes_at(landmarks.target), min_only=True)
+    return np.exp(-0.5 * (distance / reach) ** 2)
 
 
 def _strain(target: Shape, wrap: Wrap) -> np.ndarray:

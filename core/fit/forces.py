@@ -1,11 +1,12 @@
-"""What pulls the target's nodes over the source: the matched cells, and the closest like points both ways."""
+"""What pulls the target's nodes over the source: the matched cells, the closest like points, and like rims."""
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ..coarse import CellMatch
-from ..geometry import sum_by, unit
+from ..geometry import applied, mean_by, smoothstep, sum_by, unit
 from ..shape import Shape
+from ..surface.rims import Rims
 
 # Lengths are at the source's unit area.
 OUTLIER = 0.05  # a pull from this far away counts half
@@ -15,6 +16,9 @@ FEATURE_AXES = 6  # more would slow the tree search
 SLIDE = 0.3  # how much of a closest point's pull acts along the surface
 SLIDE_BACK = 0.5  # and of one from the source, which is what draws the target into fingertips and ears
 VAGUE = 0.04  # a cell whose matches are spread this wide pulls half as hard
+RIM_REACH = 0.05  # rims further apart than this are not each other's
+OUTWARDS_WEIGHT = 0.02  # the distance that a unit difference in the way that a rim faces is worth
+LOOSE_WEIGHT = 0.03  # and being a small loose part, or not
 
 
 class CellPull:
@@ -32,6 +36,13 @@ class CellPull:
         density = masses / target.proxy.cells.areas
         self.presence = density / density.max()  # near 0 for what the source lacks
 
+    def lead_to(self, pins: np.ndarray, cells: np.ndarray, distances: np.ndarray) -> None:
+        """Shift the goals round each landmark's cell towards it. The further it is, the wider the shift."""
+        misses = pins - self.goals[cells]
+        reach = np.clip(1.2 * np.linalg.norm(misses, axis=1), 0.01, 0.1)
+        shares = np.exp(-0.5 * (distances / reach) ** 2)
+        self.goals += shares @ misses / np.maximum(shares.sum(axis=1, keepdims=True), 1)
+
     def __call__(self, positions: np.ndarray) -> np.ndarray:
         misses = self.goals - self.target.on_cells(positions)
         weights = self.presence * _robust(misses) / (1 + (self.spread / VAGUE) ** 2)
@@ -45,10 +56,11 @@ class SurfacePull:
         self.source, self.target = source.surface.skin, target.surface.skin
         centred = cells.target_features - cells.target_features.mean(axis=0)
         axes = FEATURE_WEIGHT * np.linalg.eigh(centred.T @ centred)[1][:, -FEATURE_AXES:]
-        self.features = target.on_nodes(cells.target_features @ axes)
-        self.keys = np.hstack(
-            [self.source.points, NORMAL_WEIGHT * self.source.normals, source.on_nodes(cells.source_features @ axes)]
+        ours, self.features = (
+            np.column_stack([shape.on_nodes(own @ axes), LOOSE_WEIGHT * shape.surface.looseness[shape.surface.visible]])
+            for shape, own in ((source, cells.source_features), (target, cells.target_features))
         )
+        self.keys = np.hstack([self.source.points, NORMAL_WEIGHT * self.source.normals, ours])
         self.tree = cKDTree(self.keys)
         self.presence = presence[target.proxy.cell_of]
         # What the source has and the target lacks gets no mass in the plan, and so does not pull.
@@ -67,6 +79,37 @@ class SurfacePull:
         weights = self.masses / self.shares[found] * _robust(misses)
         backward = sum_by(found, weights[:, None] * _sliding(misses, normals[found], SLIDE_BACK), len(positions))
         return (forward + backward) / (1 + np.bincount(found, weights, len(positions)))[:, None]
+
+
+class RimPull:
+    """Draws the target's open borders to the source's, where it has one nearby that faces the same way."""
+
+    def __init__(self, source: Rims, target: Rims, nodes: np.ndarray) -> None:
+        self.source, self.target, self.count = source, target, len(nodes)
+        self.offsets = target.points - nodes[target.nodes]
+        self.keys = np.hstack([source.points, OUTWARDS_WEIGHT * source.outwards])
+        self.tree = cKDTree(self.keys)
+
+    def paired(self, positions: np.ndarray, linear: np.ndarray) -> np.ndarray:
+        """(nodes,) 0 to 1: whether each is on a rim that has a partner."""
+        nodes, weights, _ = self._pairs(positions, linear)
+        return np.bincount(nodes, weights, self.count) / np.maximum(np.bincount(nodes, minlength=self.count), 1)
+
+    def __call__(self, positions: np.ndarray, linear: np.ndarray) -> np.ndarray:
+        nodes, weights, misses = self._pairs(positions, linear)
+        return mean_by(nodes, misses, weights, self.count)
+
+    def _pairs(self, positions: np.ndarray, linear: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Closest samples both ways: the target's node, the pair's weight, and its miss."""
+        nodes = self.target.nodes
+        if not (len(nodes) and len(self.keys)):
+            return nodes[:0], np.zeros(0), np.zeros((0, 3))
+        points = positions[nodes] + applied(linear[nodes], self.offsets)
+        keys = np.hstack([points, OUTWARDS_WEIGHT * unit(applied(linear[nodes], self.target.outwards))])
+        (forth, ours), (back, theirs) = self.tree.query(keys), cKDTree(keys).query(self.keys)
+        ours, theirs = np.append(ours, np.arange(len(self.keys))), np.append(np.arange(len(keys)), theirs)
+        weights = 1 - smoothstep(np.append(forth, back), RIM_REACH / 2, RIM_REACH * 1.5)
+        return nodes[theirs], weights, self.source.points[ours] - points[theirs]
 
 
 def _robust(misses: np.ndarray) -> np.ndarray:

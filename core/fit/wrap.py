@@ -1,6 +1,7 @@
 """Wrap the target's skin onto the source's, stiff at first and then supple."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +10,22 @@ from ..geometry import applied
 from ..landmarks import Landmarks
 from ..shape import Shape
 from .deformation import Deformation
-from .forces import CellPull, SurfacePull
+from .forces import CellPull, RimPull, SurfacePull
 
 # A pull of `p` against the bending energy smooths over about `1 / sqrt(p)` of the target's size.
 FIRST_PULL = 500.0
-PULLS = (300.0, 1000.0, 3000.0, 15000.0)
 ROUNDS = 4  # at each pull
-CELL_PULL = 200.0  # what is left of the cells' pull once closest points take over
 LANDMARK_PULL = 30.0  # against about 4 for a node's own neighbours
+RIM_PULL = 4.0  # a rim's, against that of the surface beside it
+
+
+class Schedule(NamedTuple):
+    pulls: tuple[float, ...]  # of closest points
+    cell_pull: float  # what is left of the cells' pull once they take over
+
+
+WIDE = Schedule((300.0, 1000.0, 3000.0, 15000.0), 200.0)
+CLOSE = Schedule((300.0, 1000.0, 3000.0, 15000.0), 200.0)
 
 
 @dataclass(frozen=True)
@@ -29,26 +38,33 @@ class Wrap:
     drift: np.ndarray  # (nodes,) how far its cell has ended from where the filter put it
 
 
-def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks) -> Wrap:
+def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks, schedule: Schedule = WIDE) -> Wrap:
     skin, cell_of = target.surface.skin, target.proxy.cell_of
     deformation, by_cells = Deformation(target), CellPull(source, target, cells)
     by_surface = SurfacePull(source, target, cells, by_cells.presence)
-    pinned = target.surface.host_of[target.surface.node_of_mesh[landmarks.target]]
-    pins = source.surface.normalised(source.mesh.vertices[landmarks.source])
-    offsets = target.surface.normalised(target.mesh.vertices[landmarks.target]) - skin.points[pinned]
+    by_rims = RimPull(source.surface.rims, target.surface.rims, skin.points)
+    pinned, pins = target.nodes_at(landmarks.target), landmarks.source.of(source.points)
+    offsets = landmarks.target.of(target.points) - skin.points[pinned]
+    if len(landmarks):
+        by_cells.lead_to(pins, cell_of[pinned], target.distances_from(landmarks.target))
 
     # What the source lacks, such as a tail or a hat, shrinks to where it is attached.
     kept = np.minimum(2 * by_cells.presence, 1)[:, None, None]
     positions = skin.blurred(by_cells.goals[cell_of], 3)
     rotations, linear = deformation.transforms(positions)
-    for stage, pull in enumerate((FIRST_PULL, *PULLS)):
+    for stage, pull in enumerate((FIRST_PULL, *schedule.pulls)):
         pulls = pull * target.on_nodes(by_cells.presence) / skin.areas.sum()
+        on_rims = RIM_PULL * by_rims.paired(positions, linear[cell_of]) * (stage > 0)
+        pulls *= 1 + on_rims
         pulls[pinned] = LANDMARK_PULL / skin.areas[pinned]
         solve = deformation.solver(pulls)
         for _ in range(ROUNDS):
             steps = by_cells(positions)
             if stage:
-                steps = CELL_PULL / pull * steps + by_surface(positions, applied(rotations[cell_of], skin.normals))
+                steps = schedule.cell_pull / pull * steps + by_surface(
+                    positions, applied(rotations[cell_of], skin.normals)
+                )
+                steps = (steps + on_rims[:, None] * by_rims(positions, linear[cell_of])) / (1 + on_rims[:, None])
             goals = positions + steps
             goals[pinned] = pins - applied(linear[cell_of[pinned]], offsets)
             positions = solve(kept * linear, goals)

@@ -13,7 +13,7 @@ VERSION = 1
 SHIPPED = Path(__file__).parents[2] / "models" / "meshkin.npz"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     weights: dict[str, np.ndarray]
 
@@ -28,3 +28,9 @@ class Model:
 @cache
 def shipped_model() -> Model:
     return Model.load(SHIPPED)
+
+
+@cache
+def closeup_model() -> Model:
+    """The same network, taught heads, faces and hands alone."""
+    return Model.load(SHIPPED.with_name("closeup.npz"))

@@ -55,6 +55,13 @@ def read_shape(proxy: Proxy, model: Model, backend: Backend) -> list[Reading]:
     return readings
 
 
+def closeup_shares(reading: Reading, model: Model) -> np.ndarray:
+    """(cells, close-ups): 1 where a cell is in a region that deserves a closer look, such as a hand."""
+    return model.weights["anchors.closeups"][
+        (to_numpy(reading.descriptors) @ model.weights["anchors"].T).argmax(axis=1)
+    ]
+
+
 def _opinions(votes: np.ndarray) -> list[tuple[np.ndarray, float]]:
     """Group the votes that agree: each group's mean turn and share of the conviction, the largest first."""
     turns, conviction = nearest_rotations(votes), np.linalg.norm(votes, axis=(1, 2)) ** 2 + 1e-9

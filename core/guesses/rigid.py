@@ -3,29 +3,36 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..backend import Backend
 from ..fmnet.turns import RIGHT_ANGLES, SAME_WAY, angle_between, principal_axes
 from ..geometry import nearest_rotations
+from ..landmarks import Landmarks
 from ..shape import Shape
 from ..surface.patches import Patches
 from .guess import Guess
 
 AS_PLACED = 0.85  # the placement as given is kept unless a turn cuts the mismatch to this share of it
+LANDMARK_SAY = 500.0  # all the landmarks together turn the target as hard as this many cells
 
 
-def rigid_guesses(source: Shape, target: Shape, backend: Backend) -> list[Guess]:
+def rigid_guesses(source: Shape, target: Shape, landmarks: Landmarks) -> list[Guess]:
     """Position and normal once the shapes are laid over each other."""
     a, b = source.proxy.cells, target.proxy.cells
     fixed, coarse = _placed(a, np.eye(3)), slice(256)
     tree = cKDTree(fixed)
+    ours, theirs = (
+        3 * shape.proxy.cells.points[shape.proxy.cell_of[shape.nodes_at(places)]]
+        for shape, places in ((source, landmarks.source), (target, landmarks.target))
+    )
+    known = LANDMARK_SAY * ours.T @ theirs / max(len(ours), 1)
 
     def settle(turn: np.ndarray, rounds: int) -> tuple[float, np.ndarray]:
         """Iterate closest points from a turn of the target: the mismatch both ways, and the final turn."""
         for _ in range(rounds):
             nearest = tree.query(_placed(b, turn)[coarse])[1]
-            turn = nearest_rotations(fixed[nearest].reshape(-1, 3).T @ _placed(b, np.eye(3))[coarse].reshape(-1, 3))
-        moved = _placed(b, turn)
-        return tree.query(moved[coarse])[0].mean() + cKDTree(moved).query(fixed[coarse])[0].mean(), turn
+            moments = fixed[nearest].reshape(-1, 3).T @ _placed(b, np.eye(3))[coarse].reshape(-1, 3)
+            turn = nearest_rotations(moments + known)
+        moved, misses = _placed(b, turn), np.linalg.norm(theirs @ turn.T - ours, axis=1).sum() / max(len(ours), 1)
+        return tree.query(moved[coarse])[0].mean() + cKDTree(moved).query(fixed[coarse])[0].mean() + misses, turn
 
     turns = principal_axes(a.points, a.areas).T @ RIGHT_ANGLES @ principal_axes(b.points, b.areas)
     starts = sorted((settle(turn, 0) for turn in turns), key=lambda fit: fit[0])[:4]
@@ -35,7 +42,7 @@ def rigid_guesses(source: Shape, target: Shape, backend: Backend) -> list[Guess]
     # The runner-up is the best that is really another way round, as for something nearly symmetric.
     chosen = [fits[0], *[fit for fit in fits if angle_between(fit[1], first) > SAME_WAY][:1]]
     return [
-        Guess(backend.put(fixed), backend.put(_placed(b, turn)), 0.02 * (best + 1e-9) / (mismatch + 1e-9))
+        Guess(source.backend.put(fixed), source.backend.put(_placed(b, turn)), 0.02 * (best + 1e-9) / (mismatch + 1e-9))
         for mismatch, turn in chosen
     ]
 

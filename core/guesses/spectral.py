@@ -4,7 +4,6 @@ from itertools import product
 
 import numpy as np
 
-from ..backend import Backend
 from ..geometry import unit
 from ..shape import Shape
 from ..surface.proxy import Proxy
@@ -16,7 +15,7 @@ SAMPLES = 256  # the first cells, which are evenly spread
 TIME = 8e-3  # of the heat kernel that the features are rows of
 
 
-def spectral_guess(source: Shape, target: Shape, backend: Backend) -> Guess:
+def spectral_guess(source: Shape, target: Shape) -> Guess:
     """Align the two eigenbases. A mirror image aligns just as well, so a map pays for what it lays face down."""
     a, b = source.proxy, target.proxy
     inverse = np.linalg.pinv(b.basis[:SAMPLES, : STEPS[-1]])
@@ -34,7 +33,7 @@ def spectral_guess(source: Shape, target: Shape, backend: Backend) -> Guess:
         return agreement - 0.3 * _face_down(a, b, likeness.argmax(axis=1)), ours, theirs
 
     score, ours, theirs = max(map(refined, product((1, -1), repeat=SIGNED_MODES)), key=lambda fit: fit[0])
-    return Guess(backend.put(ours), backend.put(theirs), score - 1)
+    return Guess(source.backend.put(ours), source.backend.put(theirs), score - 1)
 
 
 def _features(source: Proxy, target: Proxy, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

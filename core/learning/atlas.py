@@ -5,7 +5,7 @@ vertex order still land in one space.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -17,12 +17,13 @@ class Atlas:
     labels: torch.Tensor  # (templates, anchors, 6): position and normal
     areas: torch.Tensor  # (templates, anchors)
     parts: torch.Tensor  # (templates, anchors, parts): what templates have in common, such as a left thigh
+    closeups: torch.Tensor  # (templates, anchors, close-ups): 1 within each region that deserves a closer look
 
     def mirrored(self) -> "Atlas":
         """Each anchor's counterpart on the other side of its template, which must be symmetric in X."""
         labels = self.labels * torch.tensor([-1, 1, 1, -1, 1, 1])
         nearest = torch.cdist(labels[..., :3], self.labels[..., :3]).argmin(2)
-        return Atlas(labels, self.areas, self.parts.take_along_dim(nearest[..., None], dim=1))
+        return replace(self, labels=labels, parts=self.parts.take_along_dim(nearest[..., None], dim=1))
 
     def codes(self) -> torch.Tensor:
         """(templates, anchors, codes): fixed features, of which an anchor's descriptor is a learned linear mix."""

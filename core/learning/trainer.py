@@ -81,9 +81,15 @@ class Trainer:
             "anchors": self._anchors().flatten(0, 1),
             "anchors.mirrored": mirrored.flatten(0, 1),
             "anchors.log_area": self.areas.log().flatten(),
+            "anchors.closeups": self.atlas.closeups.flatten(0, 1),
             "anchors.sharpness": self.weights["atlas.log_sharpness"].exp()[None],
         }
         return Model({name: values.detach().cpu().numpy() for name, values in weights.items()})
+
+    def start_from(self, model: Model) -> None:
+        """Take another model's network as the starting point. The anchors stay this atlas's own."""
+        for name in self.weights.keys() & model.weights.keys():
+            self.weights[name].data.copy_(torch.from_numpy(model.weights[name]))
 
     def save(self, path: Path) -> None:
         state = {"step": self.step, "weights": self.weights, "optimisers": [o.state_dict() for o in self.optimisers]}

@@ -6,9 +6,40 @@ import numpy as np
 from ..geometry import barycentric, inside
 
 
+class Finder:
+    """Prepares once, for any number of searches."""
+
+    def __init__(self, vertices: np.ndarray, triangles: np.ndarray) -> None:
+        self.vertices, self.triangles = np.ascontiguousarray(vertices, float), np.ascontiguousarray(triangles, np.int64)
+        self.tree = igl.AABB()
+        self.tree.init(self.vertices, self.triangles)
+
+    def __call__(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each point, the nearest triangle and the barycentric weights (n, 3) of the nearest place in it."""
+        faces, feet = self.search(points)
+        return faces, inside(barycentric(feet, self.vertices[self.triangles[faces]]))
+
+    def feet(self, points: np.ndarray) -> np.ndarray:
+        return self.search(points)[1]
+
+    def search(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest triangles, and the nearest points in them."""
+        if not len(points):
+            return np.zeros(0, np.int64), np.zeros((0, 3))
+        return self.tree.squared_distance(self.vertices, self.triangles, np.ascontiguousarray(points, float))[1:]
+
+
 def closest_points(points: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each point, the nearest triangle and the barycentric weights (n, 3) of the nearest place in it."""
-    _, faces, feet = igl.point_mesh_squared_distance(
-        np.ascontiguousarray(points, float), np.ascontiguousarray(vertices, float), np.ascontiguousarray(triangles)
-    )
-    return faces, inside(barycentric(feet, vertices[triangles[faces]]))
+    return Finder(vertices, triangles)(points)
+
+
+def closest_within(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """The weights (n, 3) of the place nearest to each point (n, 3) in its own triangle (n, 3, 3)."""
+    weights = barycentric(points, corners)
+    outside = np.flatnonzero(weights.min(axis=1) < 0)
+    sides, spokes = np.roll(corners[outside], -1, axis=1) - corners[outside], points[outside, None] - corners[outside]
+    along = np.clip((sides * spokes).sum(axis=2) / ((sides**2).sum(axis=2) + 1e-300), 0, 1)
+    side = ((spokes - along[..., None] * sides) ** 2).sum(axis=2).argmin(axis=1)
+    along = along[np.arange(len(side)), side, None]
+    weights[outside] = (1 - along) * np.eye(3)[side] + along * np.eye(3)[(side + 1) % 3]
+    return weights

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..errors import MeshkinError
-from ..geometry import areas, best_by, half_edges
+from ..geometry import areas, barycentric, best_by, components, half_edges, inside, smoothstep
 from ..mesh import Mesh
 from .bridges import bridged, hosts
 from .patches import Patches, grid_labels, vertex_patches
 from .refine import affordable_length, split_long_edges
+from .rims import Rims, border_edges, rims
 from .visibility import open_sides
 from .weld import sound_faces, twins, wound
 
@@ -37,12 +38,23 @@ class Surface:
     skin: Patches  # the visible nodes, with loose parts joined
     host_of: np.ndarray  # (nodes,) the skin node that each is, or that it follows if it is hidden
     node_of_mesh: np.ndarray  # (mesh vertices,) for one in no face, the nearest node
+    twin: np.ndarray  # (mesh vertices,) the one that stands for each after welding
+    kept: np.ndarray  # (f,) the mesh's sound triangles
+    faces: np.ndarray  # (f, 3) those, welded and wound outwards, on the mesh's own vertices
+    cut: np.ndarray  # (mesh vertices,) where the mesh was cut from a larger one
+    rims: Rims  # the visible open borders, but for that cut
+    looseness: np.ndarray  # (nodes,) 1 on a small loose part, such as an eye, and 0 on a large one
 
     def normalised(self, points: np.ndarray) -> np.ndarray:
         return (points - self.centre) / self.size
 
+    def on_mesh(self, triangles: np.ndarray, points: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+        """Points in the surface's triangles, as triangles of the mesh that it was made from, and weights there."""
+        parents = self.parents[triangles]
+        return parents, inside(barycentric(points, self.normalised(mesh.vertices[mesh.triangles[parents]])))
 
-def prepare_surface(mesh: Mesh) -> Surface:
+
+def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None) -> Surface:
     weights = areas(mesh.vertices, mesh.triangles)
     centre, size = weights @ mesh.vertices[mesh.triangles].mean(axis=1) / weights.sum(), mesh.size()
     points = (mesh.vertices - centre) / size
@@ -57,7 +69,7 @@ def prepare_surface(mesh: Mesh) -> Surface:
     for _ in range(MOST_REFINEMENTS):  # once, unless most of the area is hidden or doubled
         vertices, triangles, parents = split_long_edges(points[used], welded, max(LONGEST_EDGE * fineness, affordable))
         node_of = grid_labels(vertices, half_edges(triangles), SPACING * fineness)
-        triangles, visible = _face_outwards(vertices, triangles, sheet[parents], node_of)
+        inside_out, visible = _outsides(vertices, triangles, sheet[parents], node_of)
         if visible.sum() >= FEWEST_NODES:
             break
         fineness *= 0.7
@@ -65,6 +77,8 @@ def prepare_surface(mesh: Mesh) -> Surface:
         raise MeshkinError(
             f"{mesh.name} shows too little surface: nearly all of it is hidden, or as thin as wire. Delete such parts."
         )
+    welded = np.where(inside_out[sheet, None], welded[:, ::-1], welded)
+    triangles = np.where(inside_out[sheet[parents], None], triangles[:, ::-1], triangles)
     nodes = vertex_patches(vertices, triangles).merged(node_of)
     visible &= ~_strays(nodes)
     skin = bridged(nodes.only(visible), SPACING * fineness)
@@ -72,8 +86,16 @@ def prepare_surface(mesh: Mesh) -> Surface:
     if (loose := vertex_of[twin] < 0).any():
         node_of_mesh[loose] = cKDTree(nodes.points).query(points[loose])[1]
     host_of = hosts(nodes, visible)
+    cut = np.zeros(len(points), bool) if cut is None else cut
+    border = border_edges(triangles)
+    natural = cut[used[welded[parents[border // 3]]]].sum(axis=1) < 2
+    border = border[natural & visible[node_of[triangles[border // 3, border % 3]]]]
+    part = components(nodes.edges, len(nodes))
+    part_areas = np.bincount(part, nodes.areas)
     return Surface(
-        centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh
+        *(centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh),
+        *(twin, kept, used[welded], cut, rims(vertices, triangles, border, host_of[node_of])),
+        1 - smoothstep(part_areas / part_areas.max(), 0.05, 0.2)[part],
     )
 
 
@@ -83,13 +105,13 @@ def _strays(nodes: Patches) -> np.ndarray:
     return distance > 3 * np.quantile(distance, 0.97)
 
 
-def _face_outwards(
+def _outsides(
     vertices: np.ndarray, triangles: np.ndarray, sheet: np.ndarray, node_of: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The triangles with each sheet turned to the side that it is mostly seen from, and which nodes are seen."""
+    """Which sheets are mostly seen from behind, and which nodes are seen at all."""
     corner_areas = np.repeat(areas(vertices, triangles), 3)
     probes = best_by(node_of[triangles].ravel(), corner_areas) // 3
     seen = open_sides(vertices, triangles, probes)
     front, back = (np.bincount(sheet[probes], side, sheet.max() + 1) for side in seen.T)
     inside_out = back > 1.2 * front  # an open sheet, seen about equally from both sides, keeps the artist's winding
-    return np.where(inside_out[sheet, None], triangles[:, ::-1], triangles), seen.any(axis=1)
+    return inside_out, seen.any(axis=1)

@@ -1,69 +1,142 @@
 """Fit the source's bones inside the target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy import sparse
+from scipy.spatial.transform import Rotation
 
 from ..correspondence import Correspondence
-from ..geometry import applied, nearest_rotations, vertex_areas
+from ..errors import MeshkinError
+from ..geometry import applied, nearest_rotations, rotation_between
 from ..mesh import Mesh
+from .controls import with_controls
+from .frames import MIRROR
+from .skeleton import MEET, Bones, body_tree
+from .skin import Skin
 
-_MOST_SAMPLES = 20_000
-_HOLD = 0.02  # how firmly length and girth are held to one scale
+_UP = np.array([0, 0, 1.0])
+_LEANING = np.radians(65)  # a body that leans less than this is standing, and not lying on another axis
+_SQUARE = np.radians(25)  # a heading this near to a right angle is that angle, and the rest is the pose's twist
 
 
 @dataclass(frozen=True)
-class Bones:
-    heads: np.ndarray  # (bones, 3)
-    tails: np.ndarray  # (bones, 3)
-    z_axes: np.ndarray  # (bones, 3): these fix each bone's roll
+class FittedRig:
+    bones: Bones  # inside the target as it stands
+    heading: np.ndarray  # (3, 3): the whole target's turn against the source
+    stride: float  # its hips' height against the source's
+    anchors: dict[int, int]  # the bone that each one's position goes with, or -1; anchors come first
+    straight: np.ndarray  # (bones, 3, 4): each bone's motion that takes the target into the source's rest pose
+
+    def straightened(self) -> "FittedRig":
+        """The same, once the target is in the source's rest pose."""
+        turns, shifts, bones = self.straight[:, :, :3], self.straight[:, :, 3], self.bones
+        heads, tails = (applied(turns, ends) + shifts for ends in (bones.heads, bones.tails))
+        bones = replace(bones, heads=heads, tails=tails, z_axes=applied(turns, bones.z_axes))
+        return replace(self, bones=bones, straight=np.tile(np.eye(3, 4), (len(bones), 1, 1)))
 
 
-def fit_bones(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, weights: np.ndarray) -> Bones:
-    """Move each joint as the ring of skin round it has moved. `weights` is (source vertices, bones)."""
-    before, after, weights, mass = _skin_pairs(found, source, target, weights)
-    thinnest, weighted = 0.01 * source.size(), np.count_nonzero(weights, axis=0) >= 4
+def skinned(points: np.ndarray, weights: sparse.csr_array, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points moved by a blend of (bones, 3, 4) motions, and each one's linear map. Unweighted ones stay."""
+    total = weights.sum(axis=1)[:, None, None]
+    blend = np.where(total > 0, (weights @ motions.reshape(-1, 12)).reshape(-1, 3, 4) / (total + 1e-30), np.eye(3, 4))
+    return applied(blend[:, :, :3], points) + blend[:, :, 3], blend[:, :, :3]
 
-    def moved(point: np.ndarray, bone: int) -> tuple[np.ndarray, np.ndarray]:
-        """Where a point goes, and how it turns, with a bone's nearby skin; with any skin if the bone has none."""
-        share = weights[:, bone] * mass if weighted[bone] else mass
-        distance = np.linalg.norm(before - point, axis=1)
-        order = distance.argsort()
-        # The ring's radius: the distance within which a fifth of that skin lies.
-        radius = distance[order][np.searchsorted(share[order].cumsum(), 0.2 * share.sum())] + thinnest
-        share = share * np.exp(-((distance / radius) ** 2))
-        share /= share.sum()
-        old, new = before - share @ before, after - share @ after
-        moments, spread = (new.T * share) @ old, (old.T * share) @ old
-        turn, size = nearest_rotations(moments), np.trace(spread) + 1e-30
-        # Length and girth scale apart. Only where the skin is too flat to say do they scale together.
-        similar = turn * np.sqrt(share @ (new**2).sum(axis=1) / size)
-        linear = (moments + _HOLD * size * similar) @ np.linalg.inv(spread + _HOLD * size * np.eye(3))
-        return share @ after + linear @ (point - share @ before), turn
 
-    def joint(point: np.ndarray, bone: int) -> np.ndarray:
+def fit_rig(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, weights: sparse.csr_array) -> FittedRig:
+    """`weights` is (source vertices, bones)."""
+    if found.mirrored:
+        image = Mesh(target.vertices * MIRROR, target.triangles)
+        return _mirrored(fit_rig(replace(found, mirrored=False), source, image, bones, weights))
+    skin, size = Skin(found, source, target, weights), source.size()
+    if not skin.weighted.any():
+        raise MeshkinError(f"No bone moves {source.name}, so there is no rig to fit. Weight it, or leave the rig out.")
+    tree, scale = body_tree(bones, skin.weighted, size), target.size() / size
+    hips, heading = next(iter(tree)), _heading(skin, tree)
+    body, turns = _body(skin, bones, tree, heading, MEET * size, scale)
+
+    # Legs that straighten must still end on the floor.
+    up, floor, ground = heading @ _UP, source.vertices[:, 2].min(), (target.vertices @ heading @ _UP).min()
+    lift = ground - (skinned(target.vertices, skin.weights, _straight(body, heading, turns, tree))[0] @ up).min()
+    height, new_height = bones.heads[hips, 2] - floor, body.heads[hips] @ up - ground
+    stride = float(np.clip((new_height + lift) / height, scale / 5, scale * 5)) if height > 0.1 * size else scale
+    shift = body.heads[hips] - new_height * up - stride * heading @ [*bones.heads[hips, :2], floor]
+
+    fitted, turns, anchors = with_controls(bones, body, turns, tree, np.column_stack([stride * heading, shift]), size)
+    return FittedRig(fitted, heading, stride, anchors, _straight(fitted, heading, turns, anchors, lift))
+
+
+def _straight(
+    bones: Bones, heading: np.ndarray, turns: np.ndarray, anchors: dict[int, int], lift: float = 0
+) -> np.ndarray:
+    """(bones, 3, 4): the motions that undo each bone's turn, keep it on its anchor, and lift the hips."""
+    motions, hips = np.tile(np.eye(3, 4), (len(bones), 1, 1)), next(iter(anchors))
+    for bone, anchor in anchors.items():
+        turn, head = heading @ turns[bone].T, bones.heads[bone]
+        place = motions[anchor] @ [*head, 1] if anchor >= 0 else head + (bone == hips) * lift * heading @ _UP
+        motions[bone] = np.column_stack([turn, place - turn @ head])
+    return motions
+
+
+def _body(
+    skin: Skin, bones: Bones, tree: dict[int, int], heading: np.ndarray, meet: float, scale: float
+) -> tuple[Bones, np.ndarray]:
+    """The bones with those that have skin in place, and their turns. A joint moves as the ring of skin round it has."""
+    members = np.array(list(tree))
+
+    def joint(point: np.ndarray) -> np.ndarray:
         """Each bone that ends here has its own say, as the skin on the two sides of a bent joint turns differently."""
-        ends = np.minimum(*(np.linalg.norm(end - point, axis=1) for end in (bones.heads, bones.tails)))
-        meeting = np.flatnonzero((ends < 0.01 * thinnest) & weighted)
-        return np.mean([moved(point, one)[0] for one in (meeting if len(meeting) else [bone])], axis=0)
+        ends = np.minimum(*(np.linalg.norm(end[members] - point, axis=1) for end in (bones.heads, bones.tails)))
+        return np.mean([skin.moved(point, bone) for bone in members[ends < meet]], axis=0)
 
-    heads, tails = (
-        np.array([joint(point, bone) for bone, point in enumerate(end)]) for end in (bones.heads, bones.tails)
-    )
-    turns = np.array([moved(middle, bone)[1] for bone, middle in enumerate((bones.heads + bones.tails) / 2)])
-    return Bones(heads, tails, applied(turns, bones.z_axes))
+    heads, tails, turns = bones.heads.copy(), bones.tails.copy(), np.tile(heading, (len(bones), 1, 1))
+    heads[members] = [joint(point) for point in bones.heads[members]]
+    for bone, holder in tree.items():
+        turn, axis = (
+            skin.turn(bone, turns[holder] if holder >= 0 else heading, 0.1),
+            bones.tails[bone] - bones.heads[bone],
+        )
+        gaps = np.linalg.norm(bones.heads[members] - bones.tails[bone], axis=1)
+        held = [other for other, above in tree.items() if above == bone]
+        if gaps.min() < meet:
+            aim, tails[bone] = members[gaps.argmin()], heads[members[gaps.argmin()]]
+        elif len(held) == 1 and np.linalg.norm(bones.heads[held[0]] - bones.heads[bone]) > 1.2 * skin.radius(bone):
+            aim = held[0]  # an importer that had no tails to go by has pointed it elsewhere
+        else:
+            aim = -1
+        if aim >= 0:
+            old, new = bones.heads[aim] - bones.heads[bone], heads[aim] - heads[bone]
+            turn, growth = rotation_between(turn @ old, new) @ turn, np.linalg.norm(new) / (np.linalg.norm(old) + 1e-30)
+        else:
+            reach = (skin.moved(bones.tails[bone], bone) - heads[bone]) @ turn @ axis / (axis @ axis + 1e-30)
+            growth = np.clip(reach, scale / 5, scale * 5)
+        if gaps.min() >= meet:
+            tails[bone] = heads[bone] + growth * turn @ axis
+        turns[bone] = turn
+    return replace(bones, heads=heads, tails=tails), turns
 
 
-def _skin_pairs(found: Correspondence, source: Mesh, target: Mesh, weights: np.ndarray) -> list[np.ndarray]:
-    """Points on the source, the same points on the target, their bone weights, and how much each counts.
+def _heading(skin: Skin, tree: dict[int, int]) -> np.ndarray:
+    """Which way the target is up and which way it faces, from its trunk: the bones that hold the most others."""
+    held = dict.fromkeys(tree, 1)
+    for bone, holder in list(tree.items())[:0:-1]:
+        held[holder] += held[bone]
+    trunk = [bone for bone, count in held.items() if count >= 0.45 * len(tree)]
+    share = skin.shares[:, trunk].sum(axis=1)
+    share /= share.sum()
+    turn = nearest_rotations(((skin.after - share @ skin.after).T * share) @ (skin.before - share @ skin.before))
+    up = turn @ _UP
+    axis = 2 if up[2] > np.cos(_LEANING) else np.abs(up).argmax()
+    upright = np.sign(up[axis]) * np.eye(3)[axis]
+    tilt = rotation_between(_UP, upright) if upright[2] >= 0 else np.diag([1.0, -1, -1])
+    flat = tilt.T @ rotation_between(up, upright) @ turn
+    angle = np.arctan2(flat[1, 0], flat[0, 0])
+    square = np.round(angle / (np.pi / 2)) * np.pi / 2
+    return tilt @ Rotation.from_euler("z", square if abs(angle - square) < _SQUARE else angle).as_matrix()
 
-    Both meshes' vertices take part, so that a hoof that nothing was matched to still ends at the target's foot.
-    """
-    matched = found.carry(source.vertices)
-    ours, theirs = (slice(None, None, -(-len(mesh.vertices) // _MOST_SAMPLES)) for mesh in (source, target))
-    nearest = cKDTree(matched).query(source.vertices[ours])[1]
-    source_mass, target_mass = (vertex_areas(m.vertices, m.triangles) / m.size() ** 2 for m in (source, target))
-    forth = matched, target.vertices, found.carry(weights), target_mass * (found.confidence + 0.01)
-    back = source.vertices[ours], target.vertices[nearest], weights[ours], 0.3 * source_mass[ours]
-    return [np.concatenate([one[theirs], other]) for one, other in zip(forth, back, strict=True)]
+
+def _mirrored(rig: FittedRig) -> FittedRig:
+    bones = rig.bones
+    bones = replace(bones, heads=bones.heads * MIRROR, tails=bones.tails * MIRROR, z_axes=bones.z_axes * MIRROR)
+    straight = MIRROR[:, None] * rig.straight * [*MIRROR, 1]
+    return replace(rig, bones=bones, heading=MIRROR[:, None] * rig.heading, straight=straight)

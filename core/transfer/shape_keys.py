@@ -1,48 +1,84 @@
 """Shape keys: offsets that turn and scale with the surface."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
+from scipy.spatial import cKDTree
 
-from ..correspondence import Correspondence
-from ..geometry import applied, area_vectors, mean_by, nearest_rotations, onto_vertices, unit
-from ..mesh import Mesh
-from ..surface.patches import grid_labels, vertex_patches
-from ..surface.weld import twins
+from ..geometry import applied, best_by, smoothstep
+from .choices import PartMode
+from .cubic import Cubic
+from .filling import Filling
+from .loose_parts import LooseParts
+from .pair import Pair
+from .rigidity import rigid_offsets
 
-# At unit area. Frames are measured over patches this wide and then blurred: wider than the match's own wobble,
-# and narrower than a limb.
-_PATCH = 0.015
-_MOST_RESCALING = 3.0  # against the median, so that a collapsed patch cannot blow an offset up
-
-
-def surface_frames(found: Correspondence, source: Mesh, target: Mesh) -> np.ndarray:
-    """(target vertices, 3, 3): how the surface near each vertex is turned and scaled on its way from the source."""
-    size = target.size()
-    twin = twins(target.vertices / size, target.triangles)
-    here, there, triangles = target.vertices / size, found.carry(source.vertices) / size, twin[target.triangles]
-    sides_here, sides_there = (points[triangles] - points[np.roll(triangles, 1, axis=1)] for points in (here, there))
-    normals_here, normals_there = area_vectors(here, triangles), area_vectors(there, triangles)
-    moments = np.einsum("tki,tkj->tij", sides_here, sides_there)
-    # On a flat patch the sides alone leave the turn about them open.
-    moments += (
-        1e-3
-        * np.linalg.norm(moments, axis=(1, 2))[:, None, None]
-        * np.einsum("ti,tj->tij", unit(normals_here), unit(normals_there))
-    )
-    squares = [(sides**2).sum(axis=(1, 2)) for sides in (sides_here, sides_there)]
-    sums = onto_vertices(np.column_stack([moments.reshape(-1, 9), *squares]), triangles, len(here))
-
-    cells = vertex_patches(here, triangles)
-    patch = grid_labels(here, cells.edges, _PATCH)
-    patches = cells.merged(patch)
-    sums = patches.blurred(mean_by(patch, sums, np.ones(len(here)), len(patches)), 3)
-    scales = np.sqrt((sums[:, 9] + 1e-30) / (sums[:, 10] + 1e-30))
-    typical = np.median(scales[sums[:, 9] > 0])
-    scales = np.clip(scales, typical / _MOST_RESCALING, typical * _MOST_RESCALING)
-    frames = nearest_rotations(sums[:, :9].reshape(-1, 3, 3)) * scales[:, None, None]
-    frames[sums[:, 9] == 0] = typical * np.eye(3)  # vertices in no face
-    return cells.blurred(frames[patch], 4)[twin]
+_DENSER = 2.0  # with this many times the source's faces, the target would show its facets
+_CLOSED = 0.2  # two points meet when a key leaves this share of the gap between them
+_MOST_CONTACTS = 500
 
 
-def carry_offsets(found: Correspondence, frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """(target vertices, 3) from a key's (source vertices, 3) offsets."""
-    return applied(frames, found.carry(offsets))
+class KeyCarrier:
+    """Prepares once, for any number of keys."""
+
+    def __init__(self, pair: Pair, parts: LooseParts, filling: Filling) -> None:
+        self.pair, self.parts, self.filling, self.frames = pair, parts, filling, pair.frames.astype(np.float32)
+        dense = len(pair.target.welded) > _DENSER * len(np.unique(pair.found.faces))
+        self.interpolated: Callable[[np.ndarray], np.ndarray] = (
+            Cubic(pair) if dense and not pair.exact else pair.found.blend().astype(np.float32).dot
+        )
+        self.rigid, self.paired = np.flatnonzero(parts.mode == PartMode.RIGID), np.flatnonzero(parts.paired)
+
+    def __call__(self, offsets: np.ndarray) -> np.ndarray:
+        """(target vertices, 3) from a key's (source vertices, 3) offsets."""
+        ours = self.interpolated(offsets).astype(np.float32, copy=False)
+        moving = np.flatnonzero(lengths := np.sqrt(np.einsum("nd,nd->n", ours, ours)))
+        theirs = np.zeros_like(ours)
+        theirs[moving] = applied(self.frames[moving], ours[moving])
+        if len(moving) and not self.pair.exact:
+            self._close_gaps(ours, lengths, theirs)
+        theirs = self.parts.followed(self.filling(theirs))
+        part, points = self.pair.target.part, self.pair.target.mesh.vertices
+        rigid = self.rigid
+        if ours[self.paired].any():  # an eye that is matched with an eye turns rigidly whenever that one does
+            rows, own = self.paired, ours[self.paired]
+            misses = own - rigid_offsets(part[rows], self.pair.points[rows], own)
+            bent, moved = (np.bincount(part[rows], (one**2).sum(axis=1)) for one in (misses, own))
+            rigid = np.append(rigid, rows[(bent < 0.01 * moved)[part[rows]]])
+        if theirs[rigid].any():
+            theirs[rigid] = rigid_offsets(part[rigid], points[rigid], theirs[rigid])
+        return theirs
+
+    def _close_gaps(self, ours: np.ndarray, lengths: np.ndarray, theirs: np.ndarray) -> None:
+        """Where the key brings two places of the source together, as a blink does, bring the target's together too.
+
+        An eye of another shape would otherwise stay ajar, or its lids would pass through each other.
+        """
+        source, target, part = self.pair.points, self.pair.target.mesh.vertices, self.pair.target.part
+        movers = np.flatnonzero(lengths > 0.25 * lengths.max())
+        movers = movers[:: -(-len(movers) // _MOST_CONTACTS)]
+        near = self._matched.query(source[movers] + ours[movers], min(16, len(source)), eps=0.5)[1]
+        first, second = np.repeat(movers, near.shape[1]), near.ravel()
+        before = source[first] - source[second]
+        after = before + ours[first] - ours[second]
+        left = np.linalg.norm(after, axis=1) / (np.linalg.norm(before, axis=1) + 1e-30)
+        left[(lengths[second] > 0.5 * lengths[first]) | (part[first] != part[second])] = 1
+        best = best_by(first, -left)
+        if not len(best := best[left[best] < _CLOSED]):
+            return
+        first, second = first[best], second[best]
+        gaps = (target[first] + theirs[first]) - (target[second] + theirs[second])
+        fixes = (applied(self.frames[first], after[best]) - gaps) / lengths[first, None]
+        # Each vertex takes the fixes near it, in proportion to how far it moves.
+        rows, reach = np.flatnonzero(lengths > 1e-3 * lengths.max()), np.median(lengths[first])
+        distance, nearest = cKDTree(source[first]).query(source[rows], range(1, min(6, len(first)) + 1))
+        shares = (distance + 0.15 * reach) ** -2
+        shares *= (1 - smoothstep(distance[:, :1], reach, 3 * reach)) / shares.sum(axis=1, keepdims=True)
+        theirs[rows] += np.minimum(lengths[rows], lengths[first].max())[:, None] * np.einsum(
+            "nk,nkd->nd", shares, fixes[nearest]
+        )
+
+    @cached_property
+    def _matched(self) -> cKDTree:
+        return cKDTree(self.pair.points, balanced_tree=False)

@@ -7,9 +7,9 @@ import igl
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...core.geometry import unit, vertex_normals
+from ...core.geometry import rotation_between, unit, vertex_normals
 from .figure import Figure, smoothed
-from .skeleton import MIRROR, ROLES, TORSO, Plan, bones, rotation_between
+from .skeleton import MIRROR, ROLES, TORSO, Plan, bones
 
 Piece = tuple[np.ndarray, np.ndarray]  # vertices and triangles
 _Z = np.array([0, 0, 1.0])

@@ -16,10 +16,11 @@ from .labels import as_template
 from .rigs import biped_skeleton, role_weights
 
 _JOINTS = ["upperleg01.L", "lowerleg01.L", "foot.L", "upperarm01.L", "lowerarm01.L", "wrist.L", "neck01", "head"]
+HAIR = ["afro01", "bob01", "long01", "ponytail01", "fedora01"]
 # One of each list may be worn at a time, with this chance.
 _OUTFITS = [
     (0.75, ["female_casualsuit02", "female_elegantsuit01", "male_casualsuit01", "male_elegantsuit01"]),
-    (0.65, ["afro01", "bob01", "long01", "ponytail01", "fedora01"]),
+    (0.65, HAIR),
     (0.6, ["shoes01"]),
 ]
 

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import igl
 import numpy as np
 from scipy import sparse
 
-from ...core.geometry import components, half_edges, unit
+from ...core.geometry import blend_matrix, components, half_edges, unit
+from ...core.surface.closest import closest_points
 from ...core.surface.patches import grid_labels
 from .figure import Figure
 from .skeleton import ARM, LEG, TORSO, bones
@@ -21,6 +23,20 @@ def decimated(figure: Figure, spacing: float, fuse: bool) -> Figure:
     blend = sparse.csr_array((1 / np.bincount(group)[group], (group, np.arange(len(group)))))
     triangles = group[figure.triangles]
     return figure.blended(blend, triangles).only((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
+
+
+def simplified(figure: Figure, share: float) -> Figure:
+    """Collapse edges down to a share of the faces, as an artist's decimation does. It needs a manifold."""
+    vertices, triangles = igl.qslim(
+        np.asfortranarray(figure.vertices),
+        np.asfortranarray(figure.triangles, np.int32),
+        int(share * len(figure.triangles)),
+    )[:2]
+    if not len(triangles):
+        return figure
+    faces, weights = closest_points(vertices, figure.vertices, figure.triangles)
+    blend = blend_matrix(figure.triangles[faces], weights, len(figure.vertices))
+    return replace(figure.blended(blend, triangles.astype(np.int64)), vertices=vertices)
 
 
 def lumpy(figure: Figure, rng: np.random.Generator, strength: float) -> Figure:
@@ -48,12 +64,12 @@ def cut(figure: Figure, rng: np.random.Generator) -> Figure:
     if rng.random() < 0.15:
         limbs = [bones(*limb[rng.integers(3) :], side=side) for limb in (ARM[1:], LEG) for side in (1, -1)]
         lost = [bone for limb in [*limbs, bones("head")] if rng.random() < 0.45 for bone in limb]
-        return _where(figure, figure.on(lost) < 0.5)
+        return where(figure, figure.on(lost) < 0.5)
     axis = np.eye(3)[rng.choice(3, p=[0.3, 0.1, 0.6])] * rng.choice([1, -1], p=[0.65, 0.35])
     height = figure.vertices @ unit(axis + rng.normal(0, rng.choice([0.08, 0.5]), 3))
     order = height.argsort()
     level = height[order][np.searchsorted(area[order].cumsum(), rng.uniform(0.1, 0.9) * area.sum())]
-    piece = _where(figure, height > level)
+    piece = where(figure, height > level)
     return largest_part(piece) if rng.random() < 0.7 else piece
 
 
@@ -69,20 +85,20 @@ def head_of(figure: Figure, rng: np.random.Generator) -> Figure:
     kept &= (np.abs(local[:, 0]) < reach * rng.uniform(0.9, 1.8)) | (figure.on([head]) > 0.5)
     if rng.random() < 0.15:
         kept &= local[:, 1] < reach * rng.uniform(-0.2, 0.3)
-    return _where(figure, kept)
+    return where(figure, kept)
 
 
 def hand_of(figure: Figure, rng: np.random.Generator) -> Figure:
     forearm, hand = bones("forearm", "hand", side=rng.choice([1, -1]))
     near = np.linalg.norm(figure.vertices - figure.skeleton.heads[hand], axis=1)
     wrist = (figure.on([forearm, hand]) > 0.5) & (near < figure.skeleton.lengths()[forearm] * rng.uniform(0.1, 0.7))
-    return largest_part(_where(figure, wrist | (figure.on([hand]) > 0.5)))
+    return largest_part(where(figure, wrist | (figure.on([hand]) > 0.5)))
 
 
 def largest_part(figure: Figure) -> Figure:
     part = components(half_edges(figure.triangles), len(figure.vertices))
-    return _where(figure, part == np.bincount(part, figure.vertex_areas()).argmax())
+    return where(figure, part == np.bincount(part, figure.vertex_areas()).argmax())
 
 
-def _where(figure: Figure, vertices: np.ndarray) -> Figure:
+def where(figure: Figure, vertices: np.ndarray) -> Figure:
     return figure.only(vertices[figure.triangles].all(axis=1))

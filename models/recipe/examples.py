@@ -9,21 +9,21 @@ from ...core.geometry import areas, mean_by
 from ...core.mesh import Mesh
 from ...core.surface.prepare import prepare_surface
 from ...core.surface.proxy import CELLS, make_proxy
+from .closeups import CloseUps
 from .figure import Figure
-from .shapes import KINDS, Shapes
+from .shapes import Shapes
 
 SHARD = 100  # shapes in a file
-MAIN_SHARDS, LAST_SHARDS = 150, 30
 _SEED = 2027
 
 
-def read_shard(shapes: Shapes, folder: Path, number: int, held_out: bool) -> list[dict[str, np.ndarray]]:
+def read_shard(shapes: Shapes | CloseUps, folder: Path, number: int, held_out: bool) -> list[dict[str, np.ndarray]]:
     with np.load(grown_shard(shapes, folder, number, held_out)) as file:
         arrays = dict(file)
     return [{name: values[row] for name, values in arrays.items()} for row in range(SHARD)]
 
 
-def grown_shard(shapes: Shapes, folder: Path, number: int, held_out: bool) -> Path:
+def grown_shard(shapes: Shapes | CloseUps, folder: Path, number: int, held_out: bool) -> Path:
     """The shard's file, made now if it is not there."""
     path = folder / f"{'validation' if held_out else 'training'}-{number:04}.npz"
     if path.exists():
@@ -31,14 +31,15 @@ def grown_shard(shapes: Shapes, folder: Path, number: int, held_out: bool) -> Pa
     rows = []
     for row in range(SHARD):
         rng = np.random.default_rng([_SEED, held_out, number, row])
-        kind = rng.choice(len(KINDS), p=[shares[number >= MAIN_SHARDS] for shares in KINDS.values()])
-        rows.append(example(shapes.make(list(KINDS)[kind], rng, held_out)) | {"kind": np.array(kind)})
+        index = rng.choice(len(shapes.kinds), p=shapes.shares(number))
+        figure = shapes.make(shapes.kinds[index], rng, held_out)
+        rows.append(example(figure, shapes.template_of(shapes.kinds[index], figure)) | {"kind": np.array(index)})
     with replacing(path) as scratch:
         np.savez(scratch, **{name: np.stack([row[name] for row in rows]) for name in rows[0]})
     return path
 
 
-def example(figure: Figure) -> dict[str, np.ndarray]:
+def example(figure: Figure, template: int) -> dict[str, np.ndarray]:
     surface = prepare_surface(Mesh(figure.vertices, figure.triangles))
     proxy = make_proxy(surface.skin)
     labels = figure.on_surface(surface).labels[surface.triangles].reshape(-1, 6)
@@ -57,5 +58,5 @@ def example(figure: Figure) -> dict[str, np.ndarray]:
         "regions": proxy.regions.astype(np.uint8),
         "labels": labels.astype(np.float32),
         "spacing": np.median(np.linalg.norm(np.subtract(*labels[proxy.cells.edges.T, :3]), axis=1)).astype(np.float32),
-        "plan": np.array(int(figure.skeleton.plan)),
+        "plan": np.array(template),
     }

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import igl
 import numpy as np
 from scipy import sparse
 
@@ -39,6 +40,11 @@ class Figure:
         corners = self.triangles[parent]
         shares = barycentric(surface.vertices * surface.size + surface.centre, self.vertices[corners])
         return self.blended(blend_matrix(corners, shares, len(self.vertices)), surface.triangles)
+
+    def subdivided(self) -> "Figure":
+        """Smoothly, by Loop's rule."""
+        blend, triangles = igl.loop_matrix(self.triangles, len(self.vertices))
+        return self.blended(sparse.csr_array(blend), triangles)
 
     def only(self, faces: np.ndarray) -> "Figure":
         """The faces where the mask holds."""

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ...core.geometry import nearest_rotations
+from ...core.learning.atlas import Atlas
 from . import damage
 from .accessories import accessorised
+from .anchors import make_atlas
 from .assets import CATALOGUE, read_figures, verify
 from .bodies import Bodies
 from .creatures import grow_beast, grow_biped, middle
@@ -16,6 +18,7 @@ from .labels import as_template, labelled
 from .posing import big_headed, posed, restyled
 from .skeleton import ROLES, TORSO, Plan
 
+MAIN_SHARDS, LAST_SHARDS = 150, 30
 # Each kind's share of the main shards, and of the last ones, which dwell on what the main ones teach least well.
 KINDS = {
     "person": (0.17, 0),
@@ -37,6 +40,10 @@ _SAY = np.array([1 if role in TORSO else 0.15 if role in ("head", "neck") else 0
 class Shapes:
     """With no `assets` folder there are no garments, and grown figures stand in for the artists'."""
 
+    kinds = tuple(KINDS)
+    steps = 28_000
+    file = "meshkin.npz"
+
     def __init__(self, assets: Path | None) -> None:
         if assets:
             verify(assets)
@@ -48,6 +55,19 @@ class Shapes:
                 for figure in read_figures(assets, name):
                     shelf = self.library.setdefault((figure.skeleton.plan, entry.get("held_out", False)), [])
                     shelf.append(self._labelled(figure))
+
+    def atlas(self) -> Atlas:
+        return make_atlas(self.templates.values())
+
+    def shares(self, shard: int) -> list[float]:
+        return [shares[shard >= MAIN_SHARDS] for shares in KINDS.values()]
+
+    def shards_in_use(self, step: int) -> int:
+        """The set widens as training goes, so that a second process can grow it alongside."""
+        return min(MAIN_SHARDS, 55 + step // 200) + min(LAST_SHARDS, max(0, step - 20_000) // 70)
+
+    def template_of(self, kind: str, figure: Figure) -> int:
+        return int(figure.skeleton.plan)
 
     def make(self, kind: str, rng: np.random.Generator, held_out: bool = False) -> Figure:
         """A finished shape, upright and facing -Y."""

@@ -5,9 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
-from ...core.geometry import unit
+from ...core.geometry import rotation_between
 
 
 class Plan(IntEnum):
@@ -66,11 +65,6 @@ class Skeleton:
         along = self.reference()
         first = np.where(np.abs(along[:, :1]) > 0.5, _Y, _X)
         return self.turns() @ np.stack([first, np.cross(along, first), along], axis=2)
-
-
-def rotation_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    axis = np.cross(start, end)
-    return Rotation.from_rotvec(unit(axis) * np.arctan2(np.linalg.norm(axis), start @ end)).as_matrix()
 
 
 def make_skeleton(plan: Plan, trunk: ArrayLike, arm: ArrayLike, leg: ArrayLike, tail: ArrayLike | None) -> Skeleton:

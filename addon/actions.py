@@ -1,0 +1,114 @@
+"""Give a fitted rig copies of the source's actions, which play right on it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy_extras.anim_utils import action_get_channelbag_for_slot
+from scipy.spatial.transform import Rotation
+
+from ..core.geometry import applied
+from ..core.transfer.retarget import Retargeting
+from ..core.transfer.rig import FittedRig
+from .arrays import read_floats, transformed
+from .curves import ROTATIONS, read_rotations, rewrite, sample_times, write_rotations
+from .rig import silence
+from .scratch import evaluated, own_scene, temporary
+
+ORIGINAL = "meshkin_original"  # on a copy: the name of the action that it was made from
+_CHANNELS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "rotation_axis_angle": 4}
+
+
+def copy_actions(original: Any, rig: Any, fitted: FittedRig, name: str) -> int:
+    """Each goes on a muted NLA track, so that the target keeps its pose and exporters still find them."""
+    retargeting, count = _retargeting(original, rig, fitted), 0
+    with temporary(original.copy()) as player, own_scene(player) as scene, temporary(original.data.copy()) as data:
+        player.data, data.pose_position = data, "POSE"
+        for action, slot in list(_actions(original)):
+            silence(player)
+            player.animation_data_create().action = action
+            player.animation_data.action_slot = slot
+            copy = action.copy()
+            copy.name, copy[ORIGINAL] = f"{action.name} ({name})", action.get(ORIGINAL, action.name)
+            own_slot = copy.slots[slot.identifier]
+            _retarget(action_get_channelbag_for_slot(copy, own_slot), player, scene, retargeting, original, rig)
+            track = rig.animation_data_create().nla_tracks.new()
+            track.name, track.mute = copy[ORIGINAL], True
+            track.strips.new(copy[ORIGINAL], int(copy.frame_range[0]), copy).action_slot = own_slot
+            count += 1
+        player.data = original.data
+    return count
+
+
+def _actions(armature: Any) -> Iterator[tuple[Any, Any]]:
+    """Each action and slot that the armature uses, and those that nothing uses and that fit its bones."""
+    animation = armature.animation_data
+    holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+    used = {holder.action: holder.action_slot for holder in holders if holder.action and holder.action_slot}
+    yield from ((action, slot) for action, slot in used.items() if action_get_channelbag_for_slot(action, slot))
+    own = {bone.path_from_id() for bone in armature.pose.bones}
+    for action in bpy.data.actions:
+        if action not in used and ORIGINAL not in action and action.users <= action.use_fake_user:
+            for slot in action.slots:
+                bag = action_get_channelbag_for_slot(action, slot)
+                bones = {
+                    found[0]
+                    for curve in (bag.fcurves if bag else [])
+                    if (found := re.match(r'pose\.bones\[".*?"\]', curve.data_path))
+                }
+                if len(bones & own) > 0.8 * len(bones):
+                    yield action, slot
+                    break
+
+
+def _retarget(bag: Any, player: Any, scene: Any, retargeting: Retargeting, original: Any, rig: Any) -> None:
+    times, names = sample_times(bag), original.data.bones.keys()
+    order = [player.pose.bones.find(name) for name in names]
+    poses, places, channels = [], [], dict[str, list[np.ndarray]]({path: [] for path in ROTATIONS})
+    for time in times:
+        scene.frame_set(int(time // 1), subframe=time % 1)
+        shown = evaluated(player, scene)
+        poses.append(read_floats(shown.pose.bones, "matrix", 16)[order].reshape(-1, 4, 4).swapaxes(1, 2))
+        places.append(shown.matrix_basis.copy())
+        for path, rows in channels.items():
+            rows.append(read_floats(shown.pose.bones, path, _CHANNELS[path])[order])
+    locations, values = (
+        retargeting.locations(posed := np.array(poses)),
+        {path: np.array(rows) for path, rows in channels.items()},
+    )
+    for index, bone in enumerate(rig.pose.bones[name] for name in names):
+        own = read_rotations(bone.rotation_mode, {path: rows[:, index] for path, rows in values.items()})
+        write_rotations(bag, bone, times, retargeting.rotations(index, own, posed))
+        rewrite(bag, bone, "location", times, locations[:, index], rest=np.zeros(3))
+    if any(curve.data_path in (*_CHANNELS, "scale") for curve in bag.fcurves):
+        _move_object(bag, times, places, original, rig, retargeting.stride)
+
+
+def _move_object(bag: Any, times: np.ndarray, places: list[Any], original: Any, rig: Any, stride: float) -> None:
+    """An action may move the armature itself. The rig then moves likewise, from where it stands."""
+    change = rig.matrix_world.to_3x3() @ original.matrix_basis.to_3x3().inverted_safe()
+    steps = np.array([change @ (place.translation - original.matrix_basis.translation) for place in places])
+    _, turns, scales = zip(*((change @ place.to_3x3()).to_4x4().decompose() for place in places), strict=True)
+    rewrite(bag, rig, "location", times, np.array(rig.location) + stride * steps)
+    write_rotations(bag, rig, times, Rotation.from_quat(np.array(turns), scalar_first=True))
+    rewrite(bag, rig, "scale", times, np.array(scales))
+
+
+def _retargeting(original: Any, rig: Any, fitted: FittedRig) -> Retargeting:
+    bones = original.data.bones
+    ours, theirs = (np.array([one.data.bones[bone.name].matrix_local for bone in bones]) for one in (original, rig))
+    homes = applied(fitted.straight[:, :, :3], fitted.bones.heads) + fitted.straight[:, :, 3]
+    return Retargeting(
+        ours,
+        theirs,
+        fitted.bones.parents,
+        np.array([bone.use_inherit_rotation for bone in bones]),
+        np.array([bone.use_local_location for bone in bones]),
+        fitted.anchors,
+        fitted.bones.chains,
+        np.array([rig.data.bones[bone.name].length for bone in bones]),
+        transformed(rig.matrix_world.inverted_safe(), homes),
+        fitted.stride,
+    )

@@ -1,0 +1,46 @@
+"""Make a fitted rig's constraints leave it at rest."""
+
+from typing import Any
+
+from .scratch import evaluated, own_scene
+
+_LENGTHS = {"STRETCH_TO": "rest_length", "LIMIT_DISTANCE": "distance"}
+_STILL, _SLIGHT = 1e-4, 0.35  # radians that a constraint turns its bone at rest
+
+
+def refit_constraints(rig: Any, original: Any) -> None:
+    """Rest lengths and inverses are taken afresh. A constraint on another object, which is by the source, is muted."""
+    for bone in rig.pose.bones:
+        for constraint in bone.constraints:
+            target = getattr(constraint, "target", None)
+            if target not in (None, rig):
+                constraint.enabled = False
+            elif target and constraint.subtarget in rig.data.bones:
+                if setting := _LENGTHS.get(constraint.type):
+                    old, new = (_distance(armature, bone.name, constraint) for armature in (original, rig))
+                    setattr(constraint, setting, getattr(constraint, setting) * new / (old or new or 1))
+                elif constraint.type == "CHILD_OF":
+                    rest = rig.matrix_world @ rig.data.bones[constraint.subtarget].matrix_local
+                    constraint.inverse_matrix = rest.inverted_safe()
+
+
+def settled_poses(rig: Any) -> dict[str, tuple[Any, Any, Any]]:
+    """The head, tail and Z axis of each bone that constraints still turn a little, as an eye that tracks a control.
+
+    With those as its rest, the mesh stays as it is.
+    """
+    if not any(bone.constraints for bone in rig.pose.bones):
+        return {}
+    with own_scene(rig) as scene:
+        posed = evaluated(rig, scene).pose.bones
+        angles = [bone.matrix_channel.to_quaternion().angle for bone in posed]
+        return {
+            bone.name: (bone.head.copy(), bone.tail.copy(), bone.z_axis.copy())
+            for bone, angle in zip(posed, angles, strict=True)
+            if _STILL < angle < _SLIGHT
+        }
+
+
+def _distance(armature: Any, name: str, constraint: Any) -> float:
+    goal = armature.data.bones[constraint.subtarget]
+    return (goal.head_local.lerp(goal.tail_local, constraint.head_tail) - armature.data.bones[name].head_local).length

@@ -1,0 +1,28 @@
+"""Copy the drivers of shape keys, and point them at the target."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def copy_drivers(originals: list[Any], copies: Mapping[str, Any], stand_ins: Mapping[Any, Any]) -> None:
+    """`copies` are the new keys, by their originals' names, which may have been taken."""
+    keys = next(iter(copies.values())).id_data
+    paths = {original.path_from_id(): copies[original.name].path_from_id() for original in originals}
+
+    def renamed(path: str) -> str:
+        owner, _, setting = path.rpartition(".")
+        old = next((old for old in paths if owner.endswith(old)), None)
+        return path if old is None else f"{owner.removesuffix(old)}{paths[old]}.{setting}"
+
+    for original in originals:
+        animation = original.id_data.animation_data
+        for curve in animation.drivers if animation else []:
+            if curve.data_path.rpartition(".")[0] != original.path_from_id():
+                continue
+            copy = keys.animation_data_create().drivers.from_existing(src_driver=curve)
+            copy.data_path = renamed(curve.data_path)
+            for target in (target for variable in copy.driver.variables for target in variable.targets):
+                if target.id in stand_ins:
+                    new = stand_ins[target.id]
+                    target.id, target.data_path = keys if new is None else new, renamed(target.data_path)
+            copy.driver.expression = copy.driver.expression  # which makes Blender look at it afresh

@@ -1,0 +1,81 @@
+"""Read images into arrays, and make new ones that are packed into the file."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.errors import MeshkinError
+from ..core.transfer.images import Tiles
+from .scratch import temporary
+
+_SUFFIXES = {"PNG": ".png", "OPEN_EXR": ".exr"}
+
+
+def read_image(image: Any) -> Tiles:
+    if image.source != "TILED":
+        return {(0, 0): _pixels(image, image.name)}
+    # Blender shows Python the first tile alone.
+    with tempfile.TemporaryDirectory() as folder:
+        _pixels(image, image.name)
+        image.save(filepath=str(Path(folder) / "tile.<UDIM>.image"), save_copy=True)
+        tiles = {}
+        for path in sorted(Path(folder).iterdir()):
+            v, u = divmod(int(path.name.split(".")[1]) - 1001, 10)
+            with temporary(bpy.data.images.load(str(path))) as tile:
+                _like(tile, image)
+                tiles[u, v] = _pixels(tile, image.name)
+        return tiles
+
+
+def new_image(name: str, tiles: Tiles, like: Any) -> Any:
+    """With the colour space, alpha and depth of another image. It is a PNG, unless that one holds true floats."""
+    is_float = next(iter(tiles.values())).dtype != np.uint8
+    kind = "OPEN_EXR" if is_float and like.file_format not in ("PNG", "TIFF") else "PNG"
+    tiled, suffix = list(tiles) != [(0, 0)], _SUFFIXES[kind]
+    with tempfile.TemporaryDirectory() as folder:
+        stem = bpy.path.clean_name(name)
+        for (u, v), pixels in tiles.items():
+            path = Path(folder) / (f"{stem}.{1001 + u + 10 * v}{suffix}" if tiled else f"{stem}{suffix}")
+            _save(pixels, like, kind, path)
+        image: Any = bpy.data.images.load(str(path))
+        if tiled:
+            image.source = "TILED"
+            image.reload()
+        _like(image, like)
+        image.use_half_precision = like.use_half_precision
+        image.pack()
+    image.name, image.filepath_raw = name, f"//textures/{Path(image.filepath_raw).name}"
+    for packed in image.packed_files:
+        packed.filepath = f"//textures/{Path(packed.filepath).name}"
+    return image
+
+
+def _save(pixels: np.ndarray, like: Any, kind: str, path: Path) -> None:
+    is_float, side = pixels.dtype != np.uint8, len(pixels)
+    has_alpha = like.depth in (16, 32, 64, 128) and (like.depth != 32 or not is_float)
+    with temporary(bpy.data.images.new("Meshkin", side, side, alpha=has_alpha, float_buffer=is_float)) as image:
+        _like(image, like)
+        image.pixels.foreach_set(pixels.ravel() if is_float else pixels.ravel() * np.float32(1 / 255))
+        image.file_format = kind
+        image.save(filepath=str(path))
+
+
+def _like(image: Any, other: Any) -> None:
+    image.colorspace_settings.name, image.alpha_mode = other.colorspace_settings.name, other.alpha_mode
+
+
+def _pixels(image: Any, name: str) -> np.ndarray:
+    width, height = image.size
+    if not width * height:
+        raise MeshkinError(f"The image {name} cannot be read. Find its file, or leave textures out.")
+    pixels = np.empty((height, width, image.channels), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    if image.channels < 4:
+        pixels = np.dstack([np.broadcast_to(pixels[..., :3], (height, width, 3)), np.ones_like(pixels[..., 0])])
+    if image.is_float:
+        return pixels
+    pixels *= 255
+    return np.rint(pixels, out=pixels).astype(np.uint8)

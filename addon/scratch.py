@@ -1,0 +1,54 @@
+"""Temporary data, and modes that are entered for a moment. None of it outlives its block."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+
+@contextmanager
+def temporary(block: Any) -> Iterator[Any]:
+    try:
+        yield block
+    finally:
+        bpy.data.batch_remove([block])
+
+
+@contextmanager
+def own_scene(item: Any) -> Iterator[Any]:
+    """A scene that holds nothing but the object, so that evaluating it costs little and disturbs nothing."""
+    with temporary(bpy.data.scenes.new("Meshkin")) as scene:
+        scene.collection.objects.link(item)
+        item.hide_viewport = False
+        yield scene
+
+
+def evaluated(item: Any, scene: Any) -> Any:
+    scene.view_layers[0].update()
+    return item.evaluated_get(scene.view_layers[0].depsgraph)
+
+
+@contextmanager
+def editing(item: Any) -> Iterator[None]:
+    """Edit Mode on an object that is in no scene yet. It would take in every selected object, so none is."""
+    context: Any = bpy.context
+    layer, collection = context.view_layer, context.scene.collection
+    active, selected = layer.objects.active, list(layer.objects.selected)
+    collection.objects.link(item)
+    for other in selected:
+        other.select_set(False)
+    layer.objects.active = item
+    item.select_set(True)
+    try:
+        with context.temp_override(active_object=item, object=item):
+            bpy.ops.object.mode_set(mode="EDIT")
+            try:
+                yield
+            finally:
+                bpy.ops.object.mode_set(mode="OBJECT")
+    finally:
+        collection.objects.unlink(item)
+        for other in selected:
+            other.select_set(True)
+        layer.objects.active = active

@@ -1,0 +1,73 @@
+"""The source and the target of a job, read for matching."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..core.errors import MeshkinError
+from ..core.mesh import Mesh
+from ..core.request import Request
+from ..core.topology import same_order
+from .character import Character, is_hung, read_character
+from .marks import EXCLUDED, marks
+from .modifiers import is_modified, posed_positions
+
+
+@dataclass(frozen=True)
+class Subjects:
+    source: Character  # as it is seen
+    target: Character  # its own meshes, which are written to
+    seen: Character  # the target as it is seen
+
+    def request(self, posed: bool = False, **options: Any) -> Request:
+        """With `posed`, the source is matched as its armature and shape keys show it now."""
+        source = self.source.mesh
+        if posed:
+            points = np.vstack([posed_positions(part.object, bool(part.modified)) for part in self.source])
+            if points.shape != source.vertices.shape:
+                raise MeshkinError(f"Posing {source.name} changes what its Mirror modifier merges. Apply the modifier.")
+            source = Mesh(points, source.triangles, source.name)
+        ours, theirs = (
+            np.concatenate([marks(part.data, EXCLUDED) for part in one]) for one in (self.source, self.seen)
+        )
+        return Request(
+            source,
+            self.seen.mesh,
+            exclude_source=ours,
+            exclude_target=theirs,
+            props=(_props(self.source), _props(self.seen)),
+            **options,
+        )
+
+
+def _props(character: Character) -> np.ndarray:
+    return np.repeat([is_hung(part.object) for part in character], [len(part.data.vertices) for part in character])
+
+
+def own_vertices(character: Character, seen: Character) -> np.ndarray:
+    """For each of a character's own vertices, the one that it is seen as."""
+    rows = []
+    for own, shown in zip(character, seen, strict=True):
+        if shown.modified and any(one.type == "MIRROR" and any(one.use_bisect_axis) for one in own.object.modifiers):
+            tree = cKDTree(seen.mesh.vertices[shown.vertices])
+            rows.append(shown.vertices.start + tree.query(character.mesh.vertices[own.vertices])[1])
+        else:
+            rows.append(shown.vertices.start + np.arange(len(own.data.vertices)))
+    return np.concatenate(rows)
+
+
+@contextmanager
+def read_subjects(sources: list[Any], targets: list[Any]) -> Iterator[Subjects]:
+    if shared := set(sources) & set(targets):
+        raise MeshkinError(f"{shared.pop().name} is both the source and the target. Pick two different objects.")
+    source, target = read_character(sources), read_character(targets)
+    with ExitStack() as stack:
+        seen = target
+        if not same_order(source.mesh, target.mesh):  # a copy is exact, whatever modifiers each has
+            source = read_character(sources, stack) if any(map(is_modified, sources)) else source
+            seen = read_character(targets, stack) if any(map(is_modified, targets)) else target
+        yield Subjects(source, target, seen)

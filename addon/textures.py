@@ -1,0 +1,121 @@
+"""Plan the resampling of the source's images into the target's UVs, and wire the new materials up."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..core.transfer.images import Texture, Tiles
+from ..core.transfer.texels import Layout
+from ..core.transfer.textures import Atlas, Bake
+from .arrays import read_floats
+from .character import Character, Part
+from .images import new_image, read_image
+from .materials import Materials, assign, own_materials
+from .nodes import all_nodes, image_nodes, is_normal_map, lookup, purpose
+from .uv_maps import add_map, map_key, render_with, rendered_map, unwrapped
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """Objects of the target that share one set of new images."""
+
+    parts: list[Part]
+    atlas: Atlas
+    new_uvs: np.ndarray | None = None  # (corners, 2) for one object whose own would not do
+
+
+@dataclass(frozen=True)
+class Baking:
+    canvases: list[Canvas]
+    bakes: list[Bake]
+    originals: list[tuple[str, Any]]  # for each bake, what it is for, and an image that it is made from
+    wiring: dict[int, list[int]]  # for each material, the bake of each of its image nodes
+
+
+def has_own_look(target: Character) -> bool:
+    """Whether somebody has textured it, or coloured its parts apart."""
+    materials = {material for part in target for material in own_materials(part) if material}
+    return len(materials) > 1 or any(node.type == "TEX_IMAGE" for one in materials for node in all_nodes(one.node_tree))
+
+
+def plan_baking(materials: Materials, target: Character) -> Baking | None:
+    """None if there are no images."""
+    pixels, wiring = cache(read_image), dict[int, list[int]]()
+    bakes: dict[tuple, dict[int, Texture]] = {}
+    originals: list[tuple[str, Any]] = []
+    for index, (material, owner) in enumerate(zip(materials.materials, materials.owners, strict=True)):
+        own: dict[tuple, tuple] = {}
+        for node in image_nodes(material.node_tree) if material and owner.data.uv_layers else []:
+            image, (name, placement) = node.image, lookup(node.inputs["Vector"]) or ("", np.eye(2, 3))
+            how = (
+                map_key(owner.data, name),
+                placement,
+                node.extension,
+                node.interpolation == "Closest",
+                is_normal_map(node),
+            )
+            texture = Texture(pixels(image), image.source == "TILED", *how)
+            same = image, repr(how)
+            kind = purpose(node), image.colorspace_settings.name, image.alpha_mode, image.depth, texture.is_normal_map
+            key = own.setdefault(same, (*kind, sum(other[:-1] == kind for other in own.values())))
+            if key not in bakes:
+                originals.append((kind[0], image))
+            bakes.setdefault(key, {})[index] = texture
+            wiring.setdefault(index, []).append(list(bakes).index(key))
+    return Baking(_canvases(target), [Bake(one) for one in bakes.values()], originals, wiring) if bakes else None
+
+
+def write_textures(baking: Baking, images: list[list[Tiles]], materials: list[Any], of_faces: np.ndarray) -> None:
+    for canvas, results in zip(baking.canvases, images, strict=True):
+        name = canvas.parts[0].object.name
+        new = [
+            new_image(f"{name} {use}", tiles, like)
+            for tiles, (use, like) in zip(results, baking.originals, strict=True)
+        ]
+        used = np.unique(np.concatenate([of_faces[part.spans["FACE"]] for part in canvas.parts]))
+        copies = list(materials)
+        for index in set(used) & set(baking.wiring):
+            copies[index] = _rewired(materials[index], [new[bake] for bake in baking.wiring[index]], name)
+        for part in canvas.parts:
+            if canvas.new_uvs is not None:
+                render_with(part, add_map(part, "Baked", canvas.new_uvs))
+            assign(part, copies, of_faces)
+
+
+def _rewired(material: Any, images: list[Any], name: str) -> Any:
+    """A copy that looks the new images up by the map for rendering."""
+    copy = material.copy()
+    copy.name = f"{material.name} ({name})"
+    for node, image in zip(image_nodes(copy.node_tree, own_groups=True), images, strict=True):
+        node.image, node.extension = image, "EXTEND"
+        for link in node.inputs["Vector"].links:
+            node.id_data.links.remove(link)
+    for node in all_nodes(copy.node_tree):
+        if node.type == "NORMAL_MAP":
+            node.uv_map = ""
+    return copy
+
+
+def _canvases(target: Character) -> list[Canvas]:
+    """One for all the objects if their UVs keep out of each other's way, and otherwise one each."""
+    parts, corners = [part for part in target if part.data.polygons], target.polygons.triangle_corners
+    uvs = np.zeros((target.count("CORNER"), 2))
+    for part in parts:
+        if layer := rendered_map(part.data):
+            uvs[part.spans["CORNER"]] = read_floats(layer.uv, "vector", 2)
+
+    def atlas(members: list[Part]) -> Atlas:
+        triangles = np.concatenate([np.arange(len(corners))[part.spans["TRIANGLE"]] for part in members])
+        return Atlas(triangles, uvs[corners[triangles]])
+
+    if len(parts) > 1 and all(part.data.uv_layers for part in parts) and Layout(atlas(parts).uvs).can_take_a_bake():
+        return [Canvas(parts, atlas(parts))]
+    canvases = []
+    for part in parts:
+        new = None if Layout(atlas([part]).uvs).can_take_a_bake() else unwrapped(part)
+        if new is not None:
+            uvs[part.spans["CORNER"]] = new
+        canvases.append(Canvas([part], atlas([part]), new))
+    return canvases

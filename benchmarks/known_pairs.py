@@ -1,0 +1,116 @@
+"""An Anny body in a T-pose with all kinds of data, and the same body in an A-pose and other topologies."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import igl
+import numpy as np
+import torch
+from meshkin.addon.arrays import read_floats, read_indices, write
+from meshkin.addon.shape_keys import add_key
+from meshkin.core.geometry import rotation_between, vertex_normals
+from meshkin.core.places import Places
+from meshkin.core.surface.closest import closest_points
+from meshkin.models.recipe.bodies import Bodies
+
+KEYS: dict[str, dict] = {
+    "belly": {"local_changes_kwargs": {"stomach-pregnant-incr": 0.7}},
+    "jaw": {"facial_actions": {"jawOpen": 1.0}},
+    "smile": {"facial_actions": {"mouthSmileLeft": 1.0, "mouthSmileRight": 1.0}},
+    "blink": {"facial_actions": {"eyeBlinkLeft": 1.0, "eyeBlinkRight": 1.0}},
+}
+HEIGHT = 1.8
+blender: Any = bpy
+
+
+@dataclass(frozen=True)
+class Body:
+    vertices: np.ndarray
+    keys: dict[str, np.ndarray]  # offsets
+    joints: np.ndarray
+
+
+class Anny:
+    def __init__(self, bodies: Bodies) -> None:
+        self.bodies, model = bodies, bodies.model
+        self.used, triangles = np.unique(model.faces.numpy(), return_inverse=True)
+        self.triangles, self.bones = triangles.reshape(-1, 3), list(model.bone_labels)
+        self.weights = model.dense_vertex_bone_weights.numpy()[self.used]
+        self.uvs = model.texture_coordinates[model.face_texture_coordinate_indices].numpy()
+
+    def body(self, t_pose: bool, **phenotype: float) -> Body:
+        model, pose = self.bodies.model, np.tile(np.eye(4, dtype=np.float32), (1, len(self.bones), 1, 1))
+
+        def made(**settings: Any) -> tuple[np.ndarray, np.ndarray]:
+            with torch.no_grad():
+                result = model(pose_parameters=torch.from_numpy(pose), phenotype_kwargs=phenotype, **settings)
+            return result["vertices"][0].numpy()[self.used].astype(float), result["bone_poses"][0].numpy()
+
+        for side, sign in (("L", 1), ("R", -1)) if t_pose else []:
+            for names in (("upperarm01", "lowerarm01"), ("lowerarm01", "wrist")):
+                bone, end = (self.bones.index(f"{name}.{side}") for name in names)
+                poses = made()[1]
+                turn = rotation_between(poses[end, :3, 3] - poses[bone, :3, 3], np.array([sign, 0.0, 0]))
+                pose[0, bone, :3, :3] = poses[bone, :3, :3].T @ turn @ poses[bone, :3, :3]
+        vertices, poses = made()
+        scale = HEIGHT / np.ptp(vertices[:, 2])
+        keys = {name: scale * (made(**settings)[0] - vertices) for name, settings in KEYS.items()}
+        keys = {name: one - np.median(one, axis=0) for name, one in keys.items()}  # a new belly shifts Anny's origin
+        keys = {name: one * (np.abs(one).max(axis=1, keepdims=True) > 1e-6) for name, one in keys.items()}
+        bulge = self.weights[:, [self.bones.index(f"{name}02.L") for name in ("upperarm", "lowerarm")]].sum(axis=1)
+        keys["bulge"] = 0.011 * bulge[:, None] ** 2 * vertex_normals(vertices, self.triangles)
+        return Body(scale * vertices, keys, scale * poses[:, :3, 3])
+
+    def source(self, body: Body) -> Any:
+        """With weights, UVs, keys, and a texture that holds each point's own position."""
+        item = add_mesh("Source", body.vertices, self.triangles)
+        write(item.data.uv_layers.new().uv, "vector", self.uvs)
+        for name, column in zip(self.bones, self.weights.T, strict=True):
+            group = item.vertex_groups.new(name=name)
+            for vertex in np.flatnonzero(column).tolist():
+                group.add([vertex], column[vertex], "REPLACE")
+        for name, offsets in body.keys.items():
+            add_key(item, name, body.vertices + offsets)
+        return item
+
+    def target(self, body: Body, remeshed: bool) -> tuple[Any, Places]:
+        """A voxel remesh, which closes the eyes and the mouth; or a retopology. Also each vertex's true place."""
+        if remeshed:
+            item = add_mesh("Target", body.vertices, self.triangles)
+            item.modifiers.new("Remesh", "REMESH").voxel_size = 0.004
+            item.modifiers.new("Decimate", "DECIMATE").ratio = 0.12
+            data = item.evaluated_get(blender.context.evaluated_depsgraph_get()).data
+            vertices, triangles = read_floats(data.vertices, "co", 3), read_indices(data.loop_triangles, "vertices", 3)
+            blender.data.objects.remove(item)
+        else:
+            fine = igl.upsample(body.vertices, self.triangles)
+            nudged = fine[0] + np.random.default_rng(0).normal(0, 2e-5, fine[0].shape)  # or it would undo the split
+            smooth = (nudged + igl.loop(body.vertices, self.triangles)[0]) / 2
+            vertices, triangles = igl.qslim(np.asfortranarray(smooth), np.asfortranarray(fine[1], np.int32), 36_000)[:2]
+        faces, weights = closest_points(vertices, body.vertices, self.triangles)
+        return add_mesh("Target", vertices, triangles), Places(self.triangles[faces], weights)
+
+
+def add_mesh(name: str, vertices: np.ndarray, triangles: np.ndarray) -> Any:
+    data = blender.data.meshes.new(name)
+    data.from_pydata(vertices.tolist(), [], triangles.tolist(), shade_flat=False)
+    item = blender.data.objects.new(name, data)
+    blender.context.scene.collection.objects.link(item)
+    return item
+
+
+def add_texture(item: Any, pixels: np.ndarray, is_float: bool) -> Any:
+    """An emitting material with an image of these (side, side, 3) values."""
+    image = blender.data.images.new("Texture", len(pixels), len(pixels), float_buffer=is_float, is_data=True)
+    image.pixels.foreach_set(np.dstack([pixels, np.ones_like(pixels[..., 0])]).astype(np.float32).ravel())
+    material = blender.data.materials.new("Material")
+    material.use_nodes = True
+    tree = material.node_tree
+    tree.nodes.active = node = tree.nodes.new("ShaderNodeTexImage")
+    node.image, shader = image, tree.nodes["Principled BSDF"]
+    shader.inputs["Emission Strength"].default_value = 1
+    tree.links.new(node.outputs["Color"], shader.inputs["Emission Color"])
+    item.data.materials.clear()
+    item.data.materials.append(material)
+    return node

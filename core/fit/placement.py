@@ -1,0 +1,25 @@
+"""Where every vertex of the target has been brought to, before it is put down on the source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry import applied
+from ..shape import Shape
+from .wrap import Wrap
+
+
+@dataclass(frozen=True)
+class Placement:
+    points: np.ndarray  # (target vertices, 3) in the source surface's space
+    fitted: np.ndarray  # (target vertices,) whether each was laid on the source, and not just carried along
+    landing: np.ndarray  # (source triangles,) those that the fitted vertices were laid on
+
+
+def placed(source: Shape, target: Shape, wrap: Wrap) -> Placement:
+    points = target.on_vertices(wrap.positions - applied(wrap.linear, target.surface.skin.points))
+    for axis in range(3):
+        points += target.on_vertices(wrap.linear[:, :, axis]) * target.points[:, axis, None]
+    surface, landing = source.surface, np.zeros(len(source.mesh.triangles), bool)
+    landing[surface.parents[surface.visible[surface.node_of[surface.triangles]].any(axis=1)]] = True
+    return Placement(points, target.surface.visible[target.surface.node_of_mesh], landing)

@@ -1,0 +1,90 @@
+"""A target that sits over the source, as a coat does on a body, belongs to the skin under it."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from .backend import Backend
+from .correspondence import Correspondence
+from .fmnet.model import closeup_model
+from .fmnet.readings import closeup_shares
+from .geometry import half_edges, smoothstep, unit, vertex_normals
+from .mesh import Mesh
+from .shape import prepare
+from .surface.closest import Finder
+from .surface.patches import vertex_patches
+from .surface.prepare import Surface, prepare_surface
+
+# Lengths are at the source's unit area.
+SNUG = 0.03  # half of a garment is this near to the skin
+LOOSE = 0.15  # and nearly all of it, a skirt's hem too, this near
+SUNK = 0.004  # cloth may be this far inside the skin by mistake
+OUTSIDE = 0.85  # the share of a garment that is not inside the body
+COVERS = 0.88  # the most of a body that a garment lies on: more is another body
+
+
+def is_garment(source: Mesh, target: Mesh) -> bool:
+    size, (low, high) = source.size(), (source.vertices.min(axis=0), source.vertices.max(axis=0))
+    within = (target.vertices > low - LOOSE * size) & (target.vertices < high + LOOSE * size)
+    if within.all(axis=1).mean() < 0.9:
+        return False
+    body, cloth = prepare_surface(source), prepare_surface(target)
+    points = body.normalised(cloth.skin.points * cloth.size + cloth.centre)
+    _, feet, distance, height = _heights(body, points)
+    parallel = np.abs((unit(points - feet) * unit(cloth.skin.normals)).sum(axis=1)) > 0.7
+    areas = cloth.skin.areas / cloth.skin.areas.sum()
+    if not (
+        areas @ (distance < SNUG) > 0.4 and areas @ (distance < LOOSE) > 0.95 and areas @ (height > -SUNK) > OUTSIDE
+    ):
+        return False
+    # Otherwise it is the skin itself, or a thing that only stands beside it.
+    if areas @ (height > SUNK / 4) < 0.6 or areas @ parallel < 0.65:
+        return False
+    covered = cKDTree(points).query(body.skin.points)[0] < max(SNUG, 2 * np.median(distance))
+    return bool(np.average(covered, weights=body.skin.areas) < COVERS) and not _has_a_face(target)
+
+
+def garment_match(source: Mesh, target: Mesh) -> Correspondence:
+    """The nearest skin. Confidence is 0 where that is no guide, as between the legs, so that transfers fill it in."""
+    body, cloth = prepare_surface(source), prepare_surface(target)
+    points = body.normalised(target.vertices)
+    faces, feet, distance, _ = _heights(body, points)
+    normals, skin_normals = vertex_normals(points, cloth.faces), _normals(body, faces)
+    facing = (normals * skin_normals).sum(axis=1)
+    visible = cloth.visible[cloth.node_of_mesh]
+    trust = smoothstep(np.abs(facing), 0.5, 0.8) * (1 - smoothstep(distance, SNUG, 2 * SNUG))
+    # Neighbours that land far apart lie between two limbs.
+    edges = half_edges(cloth.faces)
+    gaps, lengths = (np.linalg.norm(np.subtract(*one[edges.T]), axis=1) for one in (feet, points))
+    torn = np.zeros(len(points))
+    torn[edges[gaps > 2.5 * lengths + SUNK]] = 1
+    trust *= vertex_patches(points, cloth.faces).blurred(torn, 3) < 0.02
+    parents, weights = body.on_mesh(faces, feet, source)
+    twin = cloth.twin
+    quality = float(np.average((distance < LOOSE)[visible])) * 0.95
+    return Correspondence(
+        parents[twin],
+        weights[twin],
+        trust[twin],
+        source.triangles[parents[twin]],
+        len(source.vertices),
+        quality,
+        garment=True,
+    )
+
+
+def _heights(body: Surface, points: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The nearest triangle of the body's surface, the point there, the distance, and that with a sign: + outside."""
+    faces, feet = Finder(body.vertices, body.triangles).search(points)
+    distance = np.linalg.norm(points - feet, axis=1)
+    return faces, feet, distance, distance * np.sign(((points - feet) * _normals(body, faces)).sum(axis=1))
+
+
+def _normals(body: Surface, faces: np.ndarray) -> np.ndarray:
+    return unit(vertex_normals(body.vertices, body.triangles)[body.triangles[faces]].sum(axis=1))
+
+
+def _has_a_face(mesh: Mesh) -> bool:
+    """A head that happens to enclose the source's is not its hood."""
+    shape = prepare(mesh, closeup_model(), Backend())
+    reading = shape.readings[0]
+    return reading.certainty > 0.95 and shape.proxy.cells.areas @ closeup_shares(reading, shape.model)[:, 0] > 0.15

@@ -1,0 +1,54 @@
+"""Everything that decides a match, as one value that can be compared and sent to another process."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .correspondence import Correspondence
+from .mesh import Mesh
+from .pipeline import match
+from .places import SurfacePoint
+from .progress import Progress, silent
+
+_POOR = 0.6
+
+Point = int | SurfacePoint
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    source: Mesh
+    target: Mesh
+    exclude_source: np.ndarray
+    exclude_target: np.ndarray
+    landmarks: tuple[tuple[Point, Point], ...] = ()
+    symmetry: bool = True
+    garment: bool | None = None
+    props: tuple[np.ndarray, np.ndarray] | None = None  # each mesh's vertices that only hang from a bone
+
+    def matched(self, device: str = "auto", progress: Progress = silent) -> Correspondence:
+        """An armful of props can be taken for limbs, so a poor match is tried again without them."""
+        options = {name: value for name, value in vars(self).items() if name != "props"}
+        found = match(**options, device=device, progress=progress)
+        if found.quality > _POOR or not self.props or self.landmarks or not any(map(np.any, self.props)):
+            return found
+        ours, theirs = self.exclude_source | self.props[0], self.exclude_target | self.props[1]
+        if ours.all() or theirs.all():
+            return found
+        bare = match(**options | {"exclude_source": ours, "exclude_target": theirs}, device=device, progress=progress)
+        return bare if bare.quality > found.quality + 0.05 else found
+
+    def reversed(self) -> "Request":
+        """For where each vertex of the source lies on the target."""
+        landmarks = tuple((theirs, ours) for ours, theirs in self.landmarks)
+        swapped = replace(self, source=self.target, target=self.source, landmarks=landmarks, garment=False, props=None)
+        return replace(swapped, exclude_source=self.exclude_target, exclude_target=self.exclude_source)
+
+    def digest(self) -> str:
+        """The same for two requests that must give the same match."""
+        digest = hashlib.sha256(repr((self.landmarks, self.symmetry, self.garment)).encode())
+        for mesh, excluded in ((self.source, self.exclude_source), (self.target, self.exclude_target)):
+            for values in (mesh.vertices, mesh.triangles, excluded):
+                digest.update(values.data)
+        return digest.hexdigest()

@@ -1,0 +1,98 @@
+"""A whole transfer on arrays: what goes in, what comes out, and the order of the work."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..correspondence import Correspondence
+from ..mesh import Mesh
+from ..progress import Progress, silent
+from .attributes import Attribute, AttributeCarrier
+from .filling import Filling
+from .images import Tiles
+from .loose_parts import loose_parts
+from .pair import Pair
+from .polygons import Polygons
+from .rig import FittedRig, fit_rig
+from .shape import wrapped_shape
+from .shape_keys import KeyCarrier
+from .skeleton import Bones
+from .textures import Atlas, Bake, baked
+from .uvs import UvMap, carry_uvs
+from .weights import Groups, carry_weights
+
+
+@dataclass(frozen=True)
+class RigJob:
+    bones: Bones
+    names: list[str]
+    found: Correspondence  # of the target as it is seen, which has both halves if a modifier mirrors it
+    target: Mesh
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is left at its default is not carried."""
+
+    found: Correspondence
+    source: Polygons
+    target: Polygons
+    modes: np.ndarray  # (target vertices,) a PartMode
+    groups: Groups | None = None
+    influences: int = 0
+    rig: RigJob | None = None
+    keys: list[np.ndarray] = field(default_factory=list)  # (source vertices, 3) offsets
+    uv_maps: dict[str, np.ndarray] = field(default_factory=dict)  # (source triangles, 3, 2)
+    carries_uvs: bool = True
+    materials: np.ndarray | None = None  # (source triangles,)
+    bakes: list[Bake] = field(default_factory=list)
+    atlases: list[Atlas] = field(default_factory=list)
+    texture_size: int = 0
+    attributes: list[Attribute] = field(default_factory=list)
+    normals: np.ndarray | None = None  # (source corners, 3)
+    wraps: bool = False
+
+
+@dataclass
+class Carried:
+    modes: np.ndarray  # (target vertices,) a PartMode, never AUTO
+    groups: Groups | None = None
+    rig: FittedRig | None = None
+    keys: list[np.ndarray] = field(default_factory=list)
+    uv_maps: dict[str, np.ndarray] = field(default_factory=dict)  # (target corners, 2)
+    materials: np.ndarray | None = None  # (target faces,)
+    images: list[list[Tiles]] = field(default_factory=list)  # for each atlas, for each bake
+    attributes: list[Attribute] = field(default_factory=list)
+    normals: np.ndarray | None = None
+    shape: tuple[np.ndarray, np.ndarray] | None = None  # (target vertices, 3) on the source, and their frames
+
+
+def carry(job: Job, progress: Progress = silent) -> Carried:
+    pair = Pair(job.found, job.source, job.target)
+    parts, filling = loose_parts(pair, job.modes), Filling(job.target, job.found.confidence)
+    done = Carried(parts.mode)
+    if job.groups:
+        progress(0.05, "Carrying weights")
+        done.groups = carry_weights(pair, parts, filling, job.groups, job.influences)
+        if rig := job.rig:
+            progress(0.15, "Fitting the rig")
+            done.rig = fit_rig(rig.found, job.source.mesh, rig.target, rig.bones, job.groups.columns(rig.names))
+    if job.keys:
+        carrier = KeyCarrier(pair, parts, filling)
+        for index, offsets in enumerate(job.keys):
+            progress(0.25 + 0.25 * index / len(job.keys), "Carrying shape keys")
+            done.keys.append(carrier(offsets))
+    if job.carries_uvs:
+        progress(0.5, "Carrying UVs")
+        done.uv_maps = {name: carry_uvs(pair, UvMap(job.source, uvs)) for name, uvs in job.uv_maps.items()}
+    if job.materials is not None:
+        done.materials = job.materials[pair.under]
+        for atlas in job.atlases:
+            progress(0.6, "Resampling textures")
+            done.images.append(baked(pair, atlas, job.bakes, job.uv_maps, job.materials, job.texture_size))
+    progress(0.9, "Carrying attributes")
+    attributes = AttributeCarrier(pair)
+    done.attributes = [attributes(one) for one in job.attributes]
+    done.normals = None if job.normals is None else attributes.normals(job.normals)
+    done.shape = wrapped_shape(pair, parts) if job.wraps else None
+    return done

@@ -1,0 +1,84 @@
+"""A match with its two meshes, and what every kind of transfer wants to know of them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..correspondence import Correspondence
+from ..geometry import best_by, half_edges, mean_by
+from ..surface.closest import Finder
+from .frames import surface_frames
+from .polygons import Polygons
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    found: Correspondence
+    source: Polygons
+    target: Polygons
+    _finders: dict[int, tuple[np.ndarray, Finder]] = field(default_factory=dict)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """(target vertices, 3) on the source."""
+        return self.found.carry(self.source.mesh.vertices)
+
+    @cached_property
+    def exact(self) -> bool:
+        """Whether the target is a copy, vertex for vertex."""
+        return self.found.quality == 1 and bool((self.found.barycentric.max(axis=1) == 1).mean() > 0.9)
+
+    @cached_property
+    def same_corners(self) -> np.ndarray | None:
+        """(target corners,) the source's own, if the target is a copy. Nearness could not tell touching faces apart."""
+        if not self.exact:
+            return None
+        source, target, count = self.source, self.target, len(self.source.twin)
+        same = source.twin[self.found.corners[np.arange(len(target.twin)), self.found.barycentric.argmax(axis=1)]]
+        ours, theirs = (
+            half_edges(triangles) @ [count, 1] for triangles in (source.welded, same[target.mesh.triangles])
+        )
+        order = ours.argsort()
+        found = order[np.searchsorted(ours, theirs, sorter=order).clip(max=len(order) - 1)]
+        corners, hits = np.full(len(target.corner_faces), -1), ours[found] == theirs
+        corners[target.triangle_corners.ravel()[hits]] = source.triangle_corners.ravel()[found[hits]]
+        return corners if (corners >= 0).all() else None
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        """(target vertices, 3, 3): how the surface is turned and scaled on its way from the source."""
+        return surface_frames(self.points, self.target, self.found.mirrored)
+
+    @cached_property
+    def under(self) -> np.ndarray:
+        """(target faces,) the source triangle under the middle of each."""
+        vertices, faces = self.target.corner_vertices, self.target.corner_faces
+        if self.same_corners is not None:
+            triangle = np.zeros(len(self.source.corner_faces), np.int64)
+            triangle[self.source.triangle_corners] = np.arange(len(self.source.triangle_corners))[:, None]
+            return triangle[self.same_corners[np.flatnonzero(np.diff(faces, prepend=-1))]]
+        middles = mean_by(faces, self.points[vertices], np.ones(len(faces)), faces.max() + 1)
+        nearest = best_by(faces, -np.linalg.norm(self.points[vertices] - middles[faces], axis=1))
+        return self.landed(middles, vertices[nearest])[0]
+
+    def landed(self, points: np.ndarray, beside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The source's triangles and weights for points that lie between matched ones.
+
+        Each stays on the loose part that the target vertex `beside` it is on: between two points of a shirt, the
+        nearest surface may be the skin.
+        """
+        faces, weights = self.source.finder(points)
+        parts = self.source.part[self.source.mesh.triangles[:, 0]]
+        wanted = parts[self.found.faces[beside]]
+        astray = np.flatnonzero(parts[faces] != wanted)
+        astray = astray[wanted[astray].argsort()]
+        for rows in np.split(astray, np.flatnonzero(np.diff(wanted[astray])) + 1) if len(astray) else []:
+            if (part := wanted[rows[0]]) not in self._finders:
+                own = np.flatnonzero(parts == part)
+                vertices, corners = np.unique(self.source.mesh.triangles[own], return_inverse=True)
+                self._finders[part] = own, Finder(self.source.mesh.vertices[vertices], corners.reshape(-1, 3))
+            own, finder = self._finders[part]
+            found, weights[rows] = finder(points[rows])
+            faces[rows] = own[found]
+        return faces, weights
