@@ -84,6 +84,14 @@ class Character:
         )
 
 
+def character_meshes(objects: Iterable[Any], whose: str) -> list[Any]:
+    """The visible meshes among some objects. Bone shapes are not among them."""
+    shapes = {bone.custom_shape for item in bpy.data.objects if item.pose for bone in item.pose.bones}
+    if not (meshes := [item for item in objects if item.type == "MESH" and item.visible_get() and item not in shapes]):
+        raise MeshkinError(f"{whose} has no visible mesh.")
+    return meshes
+
+
 def is_hung(item: Any) -> bool:
     """Whether its parent is a bone."""
     return bool(item.parent_type == "BONE" and item.parent and item.parent_bone in item.parent.pose.bones)

@@ -11,6 +11,7 @@ import bpy
 from ..core.errors import MeshkinError
 from ..core.files import replacing
 from .actions import ORIGINAL
+from .character import character_meshes
 
 _ops: Any = bpy.ops
 _READERS: dict[str, Callable[[str], object]] = {
@@ -42,13 +43,7 @@ def open_scene(path: Path) -> list[Any]:
     context: Any = bpy.context
     if context.mode != "OBJECT":
         _ops.object.mode_set(mode="OBJECT")
-    shapes = {bone.custom_shape for item in context.scene.objects if item.pose for bone in item.pose.bones}
-    meshes = [
-        item for item in context.scene.objects if item.type == "MESH" and item.visible_get() and item not in shapes
-    ]
-    if not meshes:
-        raise MeshkinError(f"{path} has no visible mesh.")
-    return meshes
+    return character_meshes(context.scene.objects, str(path))
 
 
 @contextmanager

@@ -33,7 +33,10 @@ def read_image(image: Any) -> Tiles:
 def new_image(name: str, tiles: Tiles, like: Any) -> Any:
     """With the colour space, alpha and depth of another image. It is a PNG, unless that one holds true floats."""
     is_float = next(iter(tiles.values())).dtype != np.uint8
-    kind = "OPEN_EXR" if is_float and like.file_format not in ("PNG", "TIFF") else "PNG"
+    # Blender does not save the colours of a see-through 16-bit PNG as it read them, so that becomes an EXR too.
+    is_16_bit = like.source != "GENERATED" and like.file_format in ("PNG", "TIFF")
+    is_16_bit = is_16_bit and all(one.max() < 1.001 and one[..., 3].min() > 0.999 for one in tiles.values())
+    kind = "OPEN_EXR" if is_float and not is_16_bit else "PNG"
     tiled, suffix = list(tiles) != [(0, 0)], _SUFFIXES[kind]
     with tempfile.TemporaryDirectory() as folder:
         stem = bpy.path.clean_name(name)
@@ -44,7 +47,7 @@ def new_image(name: str, tiles: Tiles, like: Any) -> Any:
         if tiled:
             image.source = "TILED"
             image.reload()
-        _like(image, like)
+        _like(image, like, kind)
         image.use_half_precision = like.use_half_precision
         image.pack()
     image.name, image.filepath_raw = name, f"//textures/{Path(image.filepath_raw).name}"
@@ -57,14 +60,22 @@ def _save(pixels: np.ndarray, like: Any, kind: str, path: Path) -> None:
     is_float, side = pixels.dtype != np.uint8, len(pixels)
     has_alpha = like.depth in (16, 32, 64, 128) and (like.depth != 32 or not is_float)
     with temporary(bpy.data.images.new("Meshkin", side, side, alpha=has_alpha, float_buffer=is_float)) as image:
-        _like(image, like)
+        _like(image, like, kind)
         image.pixels.foreach_set(pixels.ravel() if is_float else pixels.ravel() * np.float32(1 / 255))
-        image.file_format = kind
-        image.save(filepath=str(path))
+        if kind == "PNG":
+            image.file_format = kind
+            image.save(filepath=str(path))
+        else:  # packing writes the floats as they are, and saving would convert them for display
+            image.pack()
+            path.write_bytes(image.packed_file.data)
 
 
-def _like(image: Any, other: Any) -> None:
-    image.colorspace_settings.name, image.alpha_mode = other.colorspace_settings.name, other.alpha_mode
+def _like(image: Any, other: Any, kind: str = "PNG") -> None:
+    """Blender hands over a float image's colours linear and premultiplied, which is how an EXR holds them."""
+    if kind == "PNG" or other.colorspace_settings.is_data:
+        image.colorspace_settings.name = other.colorspace_settings.name
+    if kind == "PNG" or other.alpha_mode != "STRAIGHT":
+        image.alpha_mode = other.alpha_mode
 
 
 def _pixels(image: Any, name: str) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.errors import MeshkinError
 from .arrays import read_floats, rest_positions, transformed, write
-from .scratch import evaluated, own_scene, temporary
+from .scratch import evaluated, own_scene, remove, temporary
 
 _SHAPING = ("MIRROR", "SUBSURF")
 _MOST_FACES = 100_000  # subdividing past this shows nothing new
@@ -25,7 +25,7 @@ class Modified:
         self.name, self.rest = item.name, rest_positions(item.data)
         self.copy = copy = _stand_in(item, stack, _SHAPING)
         if copy.data.shape_keys:
-            copy.shape_key_clear()
+            remove([copy.data.shape_keys])
         write(copy.data.vertices, "co", self.rest)
         self.scene = stack.enter_context(own_scene(copy))
         self.data = stack.enter_context(temporary(bpy.data.meshes.new_from_object(evaluated(copy, self.scene))))

@@ -84,8 +84,12 @@ class MESHKIN_OT_transfer(PairOperator, TransferChoices, bpy.types.Operator):
 
 
 def _named(name: str, role: str) -> Any:
+    from .character import character_meshes
+
     if not name:
         raise MeshkinError(f"Pick a {role} mesh.")
-    if name not in bpy.data.objects:
-        raise MeshkinError(f"There is no object called {name!r} to be the {role}.")
-    return [bpy.data.objects[name]]
+    if name in bpy.data.objects:
+        return [bpy.data.objects[name]]
+    if name not in bpy.data.collections:
+        raise MeshkinError(f"There is no object or collection called {name!r} to be the {role}.")
+    return character_meshes(bpy.data.collections[name].all_objects, name)

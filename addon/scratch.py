@@ -1,10 +1,16 @@
 """Temporary data, and modes that are entered for a moment. None of it outlives its block."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import bpy
+
+
+def remove(blocks: Iterable[Any]) -> None:
+    """With the shape keys of any meshes among them, which Blender would leave behind."""
+    blocks = set(blocks)
+    bpy.data.batch_remove(blocks | {block.shape_keys for block in blocks if getattr(block, "shape_keys", None)})
 
 
 @contextmanager
@@ -12,7 +18,7 @@ def temporary(block: Any) -> Iterator[Any]:
     try:
         yield block
     finally:
-        bpy.data.batch_remove([block])
+        remove([block])
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import bpy
 
 from ..core.errors import MeshkinError
 from .character import Character
+from .scratch import remove
 
 
 @contextmanager
@@ -32,7 +33,7 @@ def all_or_nothing(target: Character) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        blend.batch_remove(_blocks() - known)
+        remove(_blocks() - known)
         for item, spare, shared in spares:
             changed, name = item.data, item.data.name
             item.data = spare

@@ -47,13 +47,16 @@ def timings(device: str | None) -> dict[str, float]:
 
     checks, backend, model = importlib.import_module("backend_checks"), Backend(device), shipped_model()
     (source, target), meshes = checks.shapes(backend), checks.meshes()
-    none, scores = checked_landmarks(None, *meshes), target.readings[0].descriptors @ source.readings[0].descriptors.T
+    none, scores = (
+        checked_landmarks(None, *meshes)[0],
+        target.readings[0].descriptors @ source.readings[0].descriptors.T,
+    )
     work: dict[str, Callable[[], object]] = {
         "network, all views of one shape": lambda: read_shape(source.proxy, model, backend),
-        "functional map and filter": lambda: match_cells(source, target, none, backend),
+        "functional map and filter": lambda: match_cells(source, target, none),
         "one assignment, 1,024 cells": lambda: to_numpy(assign(scores)),
         "whole match": lambda: match_shapes(
-            prepare(meshes[0], model, backend), prepare(meshes[1], model, backend), none, backend
+            prepare(meshes[0], model, backend), prepare(meshes[1], model, backend), none
         ),
     }
     return {name: milliseconds(piece) for name, piece in work.items()}

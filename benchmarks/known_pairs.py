@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from meshkin.addon.arrays import read_floats, read_indices, write
 from meshkin.addon.shape_keys import add_key
-from meshkin.core.geometry import rotation_between, vertex_normals
+from meshkin.core.geometry import components, half_edges, rotation_between, vertex_normals
 from meshkin.core.places import Places
 from meshkin.core.surface.closest import closest_points
 from meshkin.models.recipe.bodies import Bodies
@@ -76,6 +76,7 @@ class Anny:
 
     def target(self, body: Body, remeshed: bool) -> tuple[Any, Places]:
         """A voxel remesh, which closes the eyes and the mouth; or a retopology. Also each vertex's true place."""
+        part = components(half_edges(self.triangles), len(body.vertices))
         if remeshed:
             item = add_mesh("Target", body.vertices, self.triangles)
             item.modifiers.new("Remesh", "REMESH").voxel_size = 0.004
@@ -83,12 +84,15 @@ class Anny:
             data = item.evaluated_get(blender.context.evaluated_depsgraph_get()).data
             vertices, triangles = read_floats(data.vertices, "co", 3), read_indices(data.loop_triangles, "vertices", 3)
             blender.data.objects.remove(item)
+            faces, weights = closest_points(vertices, body.vertices, self.triangles)
         else:
-            fine = igl.upsample(body.vertices, self.triangles)
-            nudged = fine[0] + np.random.default_rng(0).normal(0, 2e-5, fine[0].shape)  # or it would undo the split
-            smooth = (nudged + igl.loop(body.vertices, self.triangles)[0]) / 2
-            vertices, triangles = igl.qslim(np.asfortranarray(smooth), np.asfortranarray(fine[1], np.int32), 36_000)[:2]
-        faces, weights = closest_points(vertices, body.vertices, self.triangles)
+            # The eyes touch their sockets, so the parts are drawn apart while each vertex's place is found.
+            apart = body.vertices + part[:, None]
+            fine, fine_triangles = igl.upsample(apart, self.triangles)
+            smooth = np.asfortranarray((fine + igl.loop(apart, self.triangles)[0]) / 2)
+            vertices, triangles = igl.qslim(smooth, np.asfortranarray(fine_triangles, np.int32), 36_000)[:2]
+            faces, weights = closest_points(vertices, apart, self.triangles)
+            vertices = vertices - part[self.triangles[faces, :1]]
         return add_mesh("Target", vertices, triangles), Places(self.triangles[faces], weights)
 
 

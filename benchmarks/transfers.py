@@ -88,7 +88,10 @@ def wrong_texels(image: Any, truth: np.ndarray, inside: np.ndarray) -> float:
 
 
 def cycles_bake(source: Any, target: Any, side: int) -> Any:
-    node, scene = add_texture(target, np.zeros((side, side, 3), np.float32), is_float=side < 4096), blender.context.scene
+    node, scene = (
+        add_texture(target, np.zeros((side, side, 3), np.float32), is_float=side < 4096),
+        blender.context.scene,
+    )
     node.id_data.links.remove(node.outputs[0].links[0])
     scene.render.engine, scene.cycles.samples = "CYCLES", 1
     for item in scene.objects:
@@ -137,7 +140,9 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
         print(f"  {f'% off, key {name}':28}" + "".join(f"{error:8.1f}" for error in errors))
 
     # Positions are made positive, as light cannot be negative.
-    add_texture(source, texel_places(anny.uvs, anny.triangles, 2048)[0].of(t_pose.vertices + HEIGHT).reshape(2048, -1, 3), True)
+    add_texture(
+        source, texel_places(anny.uvs, anny.triangles, 2048)[0].of(t_pose.vertices + HEIGHT).reshape(2048, -1, 3), True
+    )
     uvs = unwrapped(read_character([target]).parts[0])
     write(target.data.uv_layers.new().uv, "vector", uvs)
     texels, inside = texel_places(uvs.reshape(-1, 3, 2), read_indices(target.data.loop_triangles, "vertices", 3), 1024)
@@ -145,7 +150,9 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
     with afresh(target):
         carry(textures="AUTO", texture_size=1024)
         ours = wrong_texels(target.active_material.node_tree.nodes["Image Texture"].image, true, inside)
-    print(f"  {'% of texels misplaced':28}{ours:8.2f}{wrong_texels(cycles_bake(source, target, 1024), true, inside):8.2f}")
+    print(
+        f"  {'% of texels misplaced':28}{ours:8.2f}{wrong_texels(cycles_bake(source, target, 1024), true, inside):8.2f}"
+    )
 
 
 def between_builds(anny: Anny) -> None:
@@ -160,7 +167,9 @@ def between_builds(anny: Anny) -> None:
         character = read_character([target])
         found = next(key.offsets for key in read_keys(character) if key.original.name == "blink")
         left = [_eyes_open(anny, body, character.mesh, one) for one in (0 * found, found, truth.of(body.keys["blink"]))]
-        print(f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{100 * left[1] / left[0]:8.1f} (its own blink: {100 * left[2] / left[0]:.1f})")
+        print(
+            f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{100 * left[1] / left[0]:8.1f} (its own blink: {100 * left[2] / left[0]:.1f})"
+        )
 
 
 def _eyes_open(anny: Anny, body: Body, mesh: meshkin.Mesh, offsets: np.ndarray) -> float:
@@ -178,17 +187,25 @@ def _eyes_open(anny: Anny, body: Body, mesh: meshkin.Mesh, offsets: np.ndarray) 
 
 def joints(bodies: Bodies, assets: Path) -> None:
     """Each artist's rig onto each other artist's character."""
-    figures = {name: read_figures(assets, name)[0] for name, entry in CATALOGUE.items() if "trunk" not in entry and "joints" in entry}
+    figures = {
+        name: read_figures(assets, name)[0]
+        for name, entry in CATALOGUE.items()
+        if "trunk" not in entry and "joints" in entry
+    }
     figures["Anny"] = bodies.template
     limbs, misses = bones("upperarm", "forearm", "hand", "thigh", "shin", "foot", "neck", "head"), []
     for ours, theirs in permutations(figures.values(), 2):
         source, target = (meshkin.Mesh(figure.vertices, figure.triangles) for figure in (ours, theirs))
         skeleton = Bones(ours.skeleton.heads, ours.skeleton.tails, ours.skeleton.frames()[..., 0], np.array(PARENTS))
         fitted = fit_rig(meshkin.match(source, target), source, target, skeleton, sparse.csr_array(ours.weights))
-        misses.append(np.linalg.norm(fitted.bones.heads - theirs.skeleton.heads, axis=1)[limbs] / np.ptp(target.vertices[:, 2]))
+        misses.append(
+            np.linalg.norm(fitted.bones.heads - theirs.skeleton.heads, axis=1)[limbs] / np.ptp(target.vertices[:, 2])
+        )
     table = 100 * np.array(misses)
     print(f"Joints of {len(table)} pairs, in % of height from the artist's: mean {table.mean():.2f}, worst pair's mean")
-    print(f"  {table.mean(axis=1).max():.2f}, worst joint {table.max():.2f}; {100 * (table < 4).mean():.0f}% are within 4")
+    print(
+        f"  {table.mean(axis=1).max():.2f}, worst joint {table.max():.2f}; {100 * (table < 4).mean():.0f}% are within 4"
+    )
 
 
 def seconds(work: Any) -> float:
@@ -203,7 +220,9 @@ def speed(anny: Anny) -> None:
     fine = igl.upsample(np.hstack([body.vertices, anny.weights[:, :60]]), anny.triangles, 2)
     meshes = []
     for name, faces in (("Source", 200_000), ("Target", 200_200)):
-        vertices, triangles, _, born = igl.qslim(np.asfortranarray(fine[0][:, :3]), np.asfortranarray(fine[1], np.int32), faces)
+        vertices, triangles, _, born = igl.qslim(
+            np.asfortranarray(fine[0][:, :3]), np.asfortranarray(fine[1], np.int32), faces
+        )
         meshes.append(add_mesh(name, vertices * [1, 1, 1 + (name == "Target") / 10], triangles))
     source, target = meshes
     points = read_floats(source.data.vertices, "co", 3)
@@ -239,12 +258,16 @@ def large_image(anny: Anny) -> None:
     blender.ops.meshkin.match(source="Source", target="Target")
     ours = seconds(lambda: carry(textures="AUTO"))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"A 4K image: {ours:.1f} s, {peak:.1f} GiB for the whole process; Cycles {seconds(lambda: cycles_bake(source, target, 4096)):.1f} s")
+    print(
+        f"A 4K image: {ours:.1f} s, {peak:.1f} GiB for the whole process; Cycles {seconds(lambda: cycles_bake(source, target, 4096)):.1f} s"
+    )
 
 
 def main(
     parts: Annotated[list[str] | None, typer.Argument(help="Any of: image, pose, builds, speed, joints.")] = None,
-    assets: Annotated[Path | None, typer.Option(help="The recipe's assets, whose rigs the joints are scored on.")] = None,
+    assets: Annotated[
+        Path | None, typer.Option(help="The recipe's assets, whose rigs the joints are scored on.")
+    ] = None,
 ) -> None:
     meshkin.register()
     anny = Anny(Bodies(None))

@@ -10,7 +10,6 @@ from .fmnet.readings import closeup_shares
 from .geometry import half_edges, smoothstep, unit, vertex_normals
 from .mesh import Mesh
 from .shape import prepare
-from .surface.closest import Finder
 from .surface.patches import vertex_patches
 from .surface.prepare import Surface, prepare_surface
 
@@ -74,7 +73,7 @@ def garment_match(source: Mesh, target: Mesh) -> Correspondence:
 
 def _heights(body: Surface, points: np.ndarray) -> tuple[np.ndarray, ...]:
     """The nearest triangle of the body's surface, the point there, the distance, and that with a sign: + outside."""
-    faces, feet = Finder(body.vertices, body.triangles).search(points)
+    faces, feet = body.finder.search(points)
     distance = np.linalg.norm(points - feet, axis=1)
     return faces, feet, distance, distance * np.sign(((points - feet) * _normals(body, faces)).sum(axis=1))
 

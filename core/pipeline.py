@@ -14,6 +14,7 @@ from .exclusion import excluded_vertices, included
 from .fit.closeups import sharpened
 from .fit.confidence import next_landmark, node_confidence
 from .fit.landing import Landing
+from .fit.locking import locked
 from .fit.placement import placed
 from .fit.wrap import wrap
 from .fmnet.model import shipped_model
@@ -76,11 +77,12 @@ def match_shapes(
     progress(0.3, "Matching")
     target, cells, mirrored = _either_hand(source, target, landmarks)
     progress(0.4, "Fitting")
-    wrapped = wrap(source, target, cells, landmarks)
+    wrapped = locked(source, target, wrap(source, target, cells, landmarks))
     progress(0.5, "Looking closer")
     placement = sharpened(source, target, placed(source, target, wrapped), landmarks)
     progress(0.9, "Finishing")
     landing = Landing(source, target, placement)
+    landing.gather()
     landing.unfold()
     if symmetry:
         landing.symmetrise(landmarks)

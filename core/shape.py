@@ -14,7 +14,6 @@ from .fmnet.readings import Reading, read_shape
 from .geometry import adjacency, mean_by
 from .mesh import Mesh
 from .places import Places
-from .surface.closest import closest_points
 from .surface.mirror import Mirror, find_mirror
 from .surface.prepare import SPACING, Surface, prepare_surface
 from .surface.proxy import CELLS, Proxy, make_proxy
@@ -48,7 +47,7 @@ class Shape:
         surface, vertices = self.surface, places.nearest_vertices()
         nodes, points = surface.node_of_mesh[vertices], places.of(self.points)
         if (far := np.linalg.norm(points - self.points[vertices], axis=1) > SPACING / 2).any():  # within a large face
-            faces, weights = closest_points(points[far], surface.vertices, surface.triangles)
+            faces, weights = surface.finder(points[far])
             nodes[far] = surface.node_of[surface.triangles[faces, weights.argmax(axis=1)]]
         return surface.host_of[nodes]
 

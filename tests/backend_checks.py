@@ -66,8 +66,8 @@ def check_assignment(backend):
 
 def check_whole_match(backend):
     source, target = meshes()
-    landmarks = checked_landmarks([[0, 0]], source, target)
-    ours, theirs = (match_shapes(*shapes(one), landmarks, one).carry(source.vertices) for one in (NUMPY, backend))
+    landmarks = checked_landmarks([[0, 0]], source, target)[0]
+    ours, theirs = (match_shapes(*shapes(one), landmarks).carry(source.vertices) for one in (NUMPY, backend))
     assert np.linalg.norm(ours - theirs, axis=1).mean() < 1e-3 * source.size()
     assert np.linalg.norm(theirs - source.vertices, axis=1).mean() < 0.01 * source.size()
 

@@ -5,6 +5,7 @@ import numpy as np
 from meshkin import Correspondence, Mesh
 from meshkin.core.geometry import unit
 from meshkin.core.surface.closest import closest_points
+from meshkin.core.surface.weld import twins
 
 
 def sphere(levels=3, radius=1.0, centre=(0, 0, 0)):
@@ -70,10 +71,19 @@ def shuffled(mesh, rng):
     return Mesh(mesh.vertices[old], np.take_along_axis(triangles, turns, axis=1)), old
 
 
-def true_match(source, points):
+def welded(mesh):
+    return only(Mesh(mesh.vertices, twins(mesh.vertices, mesh.triangles)[mesh.triangles]), slice(None))[0]
+
+
+def coarser(mesh, faces=6000):
+    return Mesh(*igl.qslim(np.asfortranarray(mesh.vertices), np.asfortranarray(mesh.triangles, np.int32), faces)[:2])
+
+
+def true_match(source, points, confidence=1):
     """The correspondence that sends the target's vertices to these points of the source."""
     faces, weights = closest_points(points, source.vertices, source.triangles)
-    return Correspondence(faces, weights, np.ones(len(faces)), source.triangles[faces], len(source.vertices), 1.0)
+    confidence = np.ones(len(faces)) * confidence
+    return Correspondence(faces, weights, confidence, source.triangles[faces], len(source.vertices), 0.99)
 
 
 def misses(found, source, truth):

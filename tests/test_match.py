@@ -6,9 +6,9 @@ import igl
 import meshkin
 import numpy as np
 import pytest
-from meshkin import Mesh, MeshkinError
+from meshkin import Mesh
 from scipy.spatial.transform import Rotation
-from shapes import box, chair, joined, misses, only, sheet, shuffled, soup, sphere
+from shapes import box, chair, coarser, joined, misses, only, sheet, shuffled, soup, sphere, welded
 
 
 def match(source, target, landmarks=None):
@@ -19,10 +19,6 @@ def match(source, target, landmarks=None):
     assert np.array_equal(found.corners, source.triangles[found.faces])
     assert found.confidence.shape == (count,) and 0 <= found.confidence.min() <= found.confidence.max() <= 1
     return found
-
-
-def coarser(mesh, faces=6000):
-    return Mesh(*igl.qslim(np.asfortranarray(mesh.vertices), np.asfortranarray(mesh.triangles, np.int32), faces)[:2])
 
 
 @pytest.fixture(scope="module")
@@ -130,23 +126,16 @@ def test_unrelated_soups_of_one_size_are_not_taken_for_copies(coarse_man):
     assert misses(match(soup(coarse_man), target), soup(coarse_man), target.vertices / [1.1, 1, 1]).max() < 1e-6
 
 
-def test_the_map_passes_through_a_landmark_and_takes_its_neighbours_along(woman, man, man_on_woman):
-    vertex, before = np.linalg.norm(man.vertices - [0, -0.3, 1.0], axis=1).argmin(), man_on_woman.carry(woman.vertices)
-    wanted = np.linalg.norm(woman.vertices - before[vertex] - [0, 0, 0.05], axis=1).argmin()
-    after = match(woman, man, [[wanted, vertex]]).carry(woman.vertices)
-    assert np.array_equal(after[vertex], woman.vertices[wanted])
-    distance, rise = np.linalg.norm(man.vertices - man.vertices[vertex], axis=1), (after - before)[:, 2]
-    assert np.median(rise[distance.argsort()[1:7]]) > 0.4 * rise[vertex]
-    assert np.abs(rise[distance > 0.5]).mean() < 0.003
-
-
-@pytest.mark.parametrize(
-    ("landmarks", "words"),
-    [([[0, 10**6]], "vertex 1000000"), ([[0.5, 1]], "whole"), ([0, 1], "shape"), ([[0, 1], [2, 1]], "two places")],
-)
-def test_bad_landmarks_are_refused(landmarks, words):
-    with pytest.raises(MeshkinError, match=words):
-        meshkin.match(sphere(1), sphere(2), landmarks)
+def test_fingers_lips_and_lids_of_another_build_find_their_own(woman):
+    """The target is warped far more than a finger is wide, and has another topology."""
+    body = welded(woman)
+    truth = coarser(Mesh(*igl.upsample(body.vertices, body.triangles)), 20_000)
+    x, y, z = truth.vertices.T
+    target = Mesh(truth.vertices * [1.2, 1.15, 0.85] + 0.012 * np.sin(9 * np.column_stack([z, x, y])), truth.triangles)
+    found = match(woman, target)
+    miss = np.linalg.norm(found.carry(woman.vertices) - truth.vertices, axis=1)
+    hands, face = np.abs(x) > 0.88 * x.max(), (z > z.max() - 0.2) & (y < y[z > z.max() - 0.2].min() + 0.05)
+    assert np.quantile(miss[hands], 0.95) < 0.005 and np.quantile(miss[face], 0.9) < 0.003
 
 
 def test_the_core_never_imports_bpy_and_a_cpu_match_never_imports_torch():

@@ -15,6 +15,7 @@ from ..landmarks import Landmarks
 from ..mesh import Mesh
 from ..places import Places
 from ..shape import Shape, prepare
+from .locking import locked
 from .placement import Placement, placed
 from .wrap import CLOSE, wrap
 
@@ -23,6 +24,7 @@ FINER = 2.0  # vertices for each node, on one mesh at least, without which there
 FEWEST_VERTICES = 40
 CERTAIN = 0.85  # the close-up network is under this on mittens, helmets and muzzles
 FARTHEST = 0.1  # at the close-up's unit area: a typical correction beyond this is a mistake
+SETTLED = 0.001  # at unit area
 FADE = 0.12  # the width over which a close-up takes over from its cut
 
 
@@ -35,10 +37,11 @@ class CloseUp:
 
 
 def sharpened(source: Shape, target: Shape, placement: Placement, landmarks: Landmarks) -> Placement:
-    for ours, theirs in _pairs(source, target):
+    for ours, theirs in _pairs(source, target, placement):
         within = _within(landmarks, ours, theirs)
         cells = match_cells(ours.shape, theirs.shape, within)
-        close = placed(ours.shape, theirs.shape, wrap(ours.shape, theirs.shape, cells, within, CLOSE))
+        wrapped = wrap(ours.shape, theirs.shape, cells, within, CLOSE)
+        close = placed(ours.shape, theirs.shape, locked(ours.shape, theirs.shape, wrapped))
         close = sharpened(ours.shape, theirs.shape, close, within)
         surface = ours.shape.surface
         moves = source.surface.normalised(close.points * surface.size + surface.centre)
@@ -49,11 +52,11 @@ def sharpened(source: Shape, target: Shape, placement: Placement, landmarks: Lan
             # What a cut lays open, such as the inside of the lips, has now been fitted too.
             fitted[theirs.vertices] |= close.fitted
             landing[ours.triangles] |= close.landing
-            placement = Placement(points, fitted, landing)
+            placement = replace(placement, points=points, fitted=fitted, landing=landing)
     return placement
 
 
-def _pairs(source: Shape, target: Shape) -> Iterator[tuple[CloseUp, CloseUp]]:
+def _pairs(source: Shape, target: Shape, placement: Placement) -> Iterator[tuple[CloseUp, CloseUp]]:
     shapes = source, target
     shares = [shape.on_nodes(closeup_shares(shape.readings[0], shape.model)) for shape in shapes]
     for number in range(shares[0].shape[1]):
@@ -70,10 +73,21 @@ def _pairs(source: Shape, target: Shape) -> Iterator[tuple[CloseUp, CloseUp]]:
             continue
         if min(region.sum() for region in regions) < FEWEST_VERTICES or not (max(fineness) > FINER or any(wholes)):
             continue
+        if _is_settled(source, placement, regions[1]):
+            continue
         if (ours := _close_up(source, number, regions[0], wholes[0])) and (
             theirs := _close_up(target, number, regions[1], wholes[1])
         ):
             yield ours, theirs
+
+
+def _is_settled(source: Shape, placement: Placement, region: np.ndarray) -> bool:
+    """Whether the region is locked and lies on the source throughout, as it would not with another expression."""
+    if placement.locked[region].mean() < 0.7:
+        return False
+    points = placement.points[region]
+    gaps = np.linalg.norm(source.surface.finder.feet(points) - points, axis=1)
+    return bool(np.quantile(gaps, 0.98) < SETTLED)
 
 
 def _close_up(shape: Shape, number: int, region: np.ndarray, whole: bool) -> CloseUp | None:

@@ -10,8 +10,7 @@ from ..surface.rims import Rims
 
 # Lengths are at the source's unit area.
 OUTLIER = 0.05  # a pull from this far away counts half
-NORMAL_WEIGHT = 0.03  # the distance that a unit difference in normal is worth
-FEATURE_WEIGHT = 0.04  # and one in descriptor
+FEATURE_WEIGHT = 0.04  # the distance that a unit difference in descriptor is worth
 FEATURE_AXES = 6  # more would slow the tree search
 SLIDE = 0.3  # how much of a closest point's pull acts along the surface
 SLIDE_BACK = 0.5  # and of one from the source, which is what draws the target into fingertips and ears
@@ -52,7 +51,8 @@ class CellPull:
 class SurfacePull:
     """Draws each target node to the source node that is most like it, and each source node's likest to that node."""
 
-    def __init__(self, source: Shape, target: Shape, cells: CellMatch, presence: np.ndarray) -> None:
+    def __init__(self, source: Shape, target: Shape, cells: CellMatch, presence: np.ndarray, normal_weight: float) -> None:
+        self.normal_weight = normal_weight
         self.source, self.target = source.surface.skin, target.surface.skin
         centred = cells.target_features - cells.target_features.mean(axis=0)
         axes = FEATURE_WEIGHT * np.linalg.eigh(centred.T @ centred)[1][:, -FEATURE_AXES:]
@@ -60,7 +60,7 @@ class SurfacePull:
             np.column_stack([shape.on_nodes(own @ axes), LOOSE_WEIGHT * shape.surface.looseness[shape.surface.visible]])
             for shape, own in ((source, cells.source_features), (target, cells.target_features))
         )
-        self.keys = np.hstack([self.source.points, NORMAL_WEIGHT * self.source.normals, ours])
+        self.keys = np.hstack([self.source.points, self.normal_weight * self.source.normals, ours])
         self.tree = cKDTree(self.keys)
         self.presence = presence[target.proxy.cell_of]
         # What the source has and the target lacks gets no mass in the plan, and so does not pull.
@@ -69,7 +69,7 @@ class SurfacePull:
         self.shares = np.maximum(self.target.areas, self.target.areas.mean() / 2) / self.target.areas.sum()
 
     def __call__(self, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
-        keys = np.hstack([positions, NORMAL_WEIGHT * normals, self.features])
+        keys = np.hstack([positions, self.normal_weight * normals, self.features])
         found = self.tree.query(keys, eps=0.5)[1]
         misses = self.source.points[found] - positions
         forward = (self.presence * _robust(misses))[:, None] * _sliding(misses, self.source.normals[found], SLIDE)

@@ -5,11 +5,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
-from ..geometry import adjacency, area_vectors, half_edges, smoothstep, unique_edges
+from ..geometry import adjacency, area_vectors, best_by, blend_matrix, half_edges, smoothstep, unique_edges
 from ..landmarks import Landmarks
 from ..places import Places
 from ..shape import Shape
-from ..surface.closest import closest_points
 from ..surface.mirror import TOLERANCE
 from .placement import Placement
 from .projection import Projector
@@ -33,6 +32,18 @@ class Landing:
         twin = self.target.surface.twin
         return self.source.surface.on_mesh(self.faces[twin], self.points[twin], self.source.mesh)
 
+    def gather(self) -> None:
+        """Where two of the source's shells touch, keep each vertex on the one that its neighbours are on."""
+        parts = self.project.parts_of(self.faces)
+        if (parts[self.edges[:, 0]] == parts[self.edges[:, 1]]).all():
+            return
+        near = adjacency(self.edges, len(parts)) + sparse.eye_array(len(parts))
+        votes = (near @ (near @ (near @ blend_matrix(parts[:, None], np.ones((len(parts), 1)), parts.max() + 1)))).tocoo()
+        majority = votes.col[best_by(votes.row, votes.data)]
+        vertices = np.flatnonzero(majority != parts)
+        self.project.preferred[vertices] = majority[vertices]
+        self._move(vertices, np.zeros(3))
+
     def unfold(self) -> None:
         """Draw the corners of each face that lies face down towards their neighbours, until it turns over."""
         triangles = self.target.surface.faces
@@ -41,7 +52,7 @@ class Landing:
         watched = triangles[self.project.fitted[triangles].all(axis=1)]
         suspects = watched
         for _ in range(UNFOLDING_ROUNDS):
-            under = self.project.face_normals[self.faces[suspects]].sum(axis=1)
+            under = self.source.surface.face_normals[self.faces[suspects]].sum(axis=1)
             folded = (area_vectors(self.points, suspects) * under).sum(axis=1) <= 1e-14
             vertices = np.unique(suspects[folded])
             self._move(vertices, 0.7 * (means[vertices] @ self.points - self.points[vertices]))
@@ -53,9 +64,9 @@ class Landing:
         """Average the match with its mirror image, wherever both meshes are symmetric."""
         if not ((theirs := self.target.mirror) and (ours := self.source.mirror)):
             return
-        here, triangles = self.target.points, self.target.surface.faces
-        faces, weights = closest_points(theirs(here), here, triangles)
-        opposite = Places(triangles[faces], weights)
+        here, surface = self.target.points, self.target.surface
+        faces, weights = surface.on_mesh(*surface.finder.search(theirs(here)), self.target.mesh)
+        opposite = Places(surface.twin[self.target.mesh.triangles[faces]], weights)
         moves = (ours(opposite.of(self.points)) - self.points) / 2
         gaps = np.linalg.norm(moves, axis=1)
         if np.median(gaps) > LOPSIDED / 2:  # the planes do not correspond

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import area_vectors, best_by, unit, vertex_normals
+from ..geometry import best_by, vertex_normals
 from ..shape import Shape
 from ..surface.closest import Finder, closest_within
 from .placement import Placement
@@ -14,7 +14,7 @@ from .placement import Placement
 # between the main skin and a small loose part such as an eye.
 FACING = 0.008
 LOOSENESS = 0.004
-_CANDIDATES = 12
+_CANDIDATES = 20
 
 
 class Projector:
@@ -23,23 +23,34 @@ class Projector:
     def __init__(self, source: Shape, target: Shape, placement: Placement) -> None:
         self.source, self.fitted, surface = source, placement.fitted, source.surface
         self.normals = vertex_normals(placement.points, target.surface.faces)
-        self.looseness = target.surface.looseness[target.surface.node_of_mesh]
-        self.face_normals = unit(area_vectors(surface.vertices, surface.triangles))
-        self.face_looseness = surface.looseness[surface.node_of[surface.triangles[:, 0]]]
-        self.landing = np.flatnonzero(placement.landing[surface.parents])
-        self.on_landing = Finder(surface.vertices, surface.triangles[self.landing])
+        theirs = target.surface
+        self.looseness = theirs.looseness[theirs.node_of_mesh]
+        # A sculpt has its eyes in its skin, and they must be free to land on the source's loose ones.
+        own = np.vstack([theirs.nodes.points[theirs.looseness > 0.5], theirs.rims.points])
+        self.wariness = np.where(cKDTree(own).query(theirs.nodes.points)[0] < 0.03, 1, 0.1)[theirs.node_of_mesh]
+        self.face_nodes = surface.node_of[surface.triangles[:, 0]]
+        self.preferred = np.full(len(self.fitted), -1)  # a loose part of the source, for a vertex that should keep to it
+        self.is_landing = placement.landing[surface.parents]
 
     def __call__(self, points: np.ndarray, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For these target vertices, at these points: triangles of the source's surface, and the points in them."""
-        fitted = self.fitted[vertices]
-        faces, feet = np.zeros(len(points), np.int64), np.zeros_like(points)
-        found, feet[fitted] = self.on_landing.search(points[fitted])
-        faces[fitted] = self.landing[found]
-        if not fitted.all():
-            faces[~fitted], feet[~fitted] = self._anywhere.search(points[~fitted])
+        surface = self.source.surface
+        faces, feet = surface.finder.search(points)
+        if len(rows := np.flatnonzero(self.fitted[vertices] & ~self.is_landing[faces])):
+            found, others = self._on_landing.search(points[rows])
+            found = np.flatnonzero(self.is_landing)[found]
+            # A hidden layer is avoided, but not the hidden fold of the same sheet, such as the inside of a lid.
+            layer = self.parts_of(found) != self.parts_of(faces[rows])
+            layer |= np.linalg.norm(others - points[rows], axis=1) < 3 * np.linalg.norm(
+                feet[rows] - points[rows], axis=1
+            )
+            faces[rows[layer]], feet[rows[layer]] = found[layer], others[layer]
         if len(suspects := np.flatnonzero(self._mismatch(vertices, faces) > 0.2 * FACING)):
             faces[suspects], feet[suspects] = self._likest(points[suspects], vertices[suspects], faces[suspects])
         return faces, feet
+
+    def parts_of(self, faces: np.ndarray) -> np.ndarray:
+        return self.source.surface.part[self.face_nodes[faces]]
 
     def _likest(self, points: np.ndarray, vertices: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         keys = np.column_stack([points, FACING / 2 * self.normals[vertices], LOOSENESS * self.looseness[vertices]])
@@ -51,25 +62,22 @@ class Projector:
         return faces[best], feet[best]
 
     def _mismatch(self, vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-        facing = (self.normals[vertices] * self.face_normals[faces]).sum(axis=1)
-        return FACING * np.maximum(0.2 - facing, 0) + LOOSENESS * np.abs(
-            self.looseness[vertices] - self.face_looseness[faces]
-        )
+        surface = self.source.surface
+        facing = (self.normals[vertices] * surface.face_normals[faces]).sum(axis=1)
+        unlike = np.abs(self.looseness[vertices] - surface.looseness[self.face_nodes[faces]])
+        astray = (self.preferred[vertices] >= 0) & (self.preferred[vertices] != self.parts_of(faces))
+        return FACING * np.maximum(0.2 - facing, 0) + LOOSENESS * (self.wariness[vertices] * unlike + 2 * astray)
 
     def _corners(self, faces: np.ndarray) -> np.ndarray:
         return self.source.surface.vertices[self.source.surface.triangles[faces]]
 
     @cached_property
-    def _anywhere(self) -> Finder:
-        surface = self.source.surface
-        return (
-            self.on_landing
-            if len(self.landing) == len(surface.triangles)
-            else Finder(surface.vertices, surface.triangles)
-        )
+    def _on_landing(self) -> Finder:
+        return Finder(self.source.surface.vertices, self.source.surface.triangles[self.is_landing])
 
     @cached_property
     def _tree(self) -> cKDTree:
-        centres = sum(self.source.surface.vertices[corner] for corner in self.source.surface.triangles.T) / 3
-        keys = [centres, FACING / 2 * self.face_normals, LOOSENESS * self.face_looseness]
+        surface = self.source.surface
+        centres = sum(surface.vertices[corner] for corner in surface.triangles.T) / 3
+        keys = [centres, FACING / 2 * surface.face_normals, LOOSENESS * surface.looseness[self.face_nodes]]
         return cKDTree(np.column_stack(keys), balanced_tree=False)

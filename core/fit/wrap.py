@@ -22,10 +22,11 @@ RIM_PULL = 4.0  # a rim's, against that of the surface beside it
 class Schedule(NamedTuple):
     pulls: tuple[float, ...]  # of closest points
     cell_pull: float  # what is left of the cells' pull once they take over
+    normal_weight: float  # the distance that a unit difference in normal is worth
 
 
-WIDE = Schedule((300.0, 1000.0, 3000.0, 15000.0), 200.0)
-CLOSE = Schedule((300.0, 1000.0, 3000.0, 15000.0), 200.0)
+WIDE = Schedule((300.0, 1000.0, 3000.0, 15000.0), 200.0, 0.03)
+CLOSE = Schedule((300.0, 1000.0, 3000.0, 15000.0), 70.0, 0.06)
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,13 @@ class Wrap:
     linear: np.ndarray  # (nodes, 3, 3): how its neighbourhood is turned and scaled
     presence: np.ndarray  # (nodes,) 0 to 1: whether the source has such a place at all
     drift: np.ndarray  # (nodes,) how far its cell has ended from where the filter put it
+    locked: np.ndarray  # (nodes,) 0 to 1: whether the source has the very same surface there
 
 
 def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks, schedule: Schedule = WIDE) -> Wrap:
     skin, cell_of = target.surface.skin, target.proxy.cell_of
     deformation, by_cells = Deformation(target), CellPull(source, target, cells)
-    by_surface = SurfacePull(source, target, cells, by_cells.presence)
+    by_surface = SurfacePull(source, target, cells, by_cells.presence, schedule.normal_weight)
     by_rims = RimPull(source.surface.rims, target.surface.rims, skin.points)
     pinned, pins = target.nodes_at(landmarks.target), landmarks.source.of(source.points)
     offsets = landmarks.target.of(target.points) - skin.points[pinned]
@@ -71,4 +73,4 @@ def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks, s
             rotations, linear = deformation.transforms(positions)
     linear = target.on_nodes(kept * linear)
     drift = np.linalg.norm(by_cells.goals - target.on_cells(positions), axis=1)
-    return Wrap(positions, linear, target.on_nodes(by_cells.presence), target.on_nodes(drift))
+    return Wrap(positions, linear, target.on_nodes(by_cells.presence), target.on_nodes(drift), np.zeros(len(skin)))

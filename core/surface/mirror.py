@@ -7,7 +7,6 @@ from scipy.spatial import cKDTree
 
 from ..fmnet.turns import principal_axes
 from ..geometry import unit
-from .closest import Finder
 from .prepare import Surface
 
 # At unit area. A surface is symmetric if this share of it has its mirror image this near: a sword may be on one side.
@@ -30,7 +29,7 @@ def find_mirror(surface: Surface, sideways: np.ndarray) -> Mirror | None:
     corner = np.zeros(len(surface.nodes), np.int64)
     corner[surface.node_of] = np.arange(len(surface.node_of))
     samples = surface.vertices[corner[surface.visible][:: -(-len(skin) // _SAMPLES)]]
-    centre, nodes, finder = np.median(skin.points, axis=0), cKDTree(skin.points), None
+    centre, nodes = np.median(skin.points, axis=0), cKDTree(skin.points)
     for normal in [np.array([1.0, 0, 0]), sideways, *principal_axes(skin.points, skin.areas)]:
         mirror = Mirror(normal, centre @ normal)
         for _ in range(6):
@@ -38,10 +37,12 @@ def find_mirror(surface: Surface, sideways: np.ndarray) -> Mirror | None:
         # Nodes are a spacing apart. Only a plane that is right to within that is worth the exact search.
         if np.quantile(nodes.query(mirror(samples))[0], SHARE) > np.sqrt(skin.areas.mean()):
             continue
-        finder = finder or Finder(surface.vertices, surface.triangles)
         for _ in range(12):
-            mirror = _refitted(mirror, samples, finder.feet(mirror(samples)))
-        if np.quantile(np.linalg.norm(finder.feet(mirror(samples)) - mirror(samples), axis=1), SHARE) < TOLERANCE:
+            mirror = _refitted(mirror, samples, surface.finder.feet(mirror(samples)))
+        if (
+            np.quantile(np.linalg.norm(surface.finder.feet(mirror(samples)) - mirror(samples), axis=1), SHARE)
+            < TOLERANCE
+        ):
             return _snapped(mirror, samples, surface.vertices)
     return None
 

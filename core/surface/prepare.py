@@ -1,14 +1,16 @@
 """Turn a mesh as it was delivered into one connected surface of unit area, with its hidden layers marked."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ..errors import MeshkinError
-from ..geometry import areas, barycentric, best_by, components, half_edges, inside, smoothstep
+from ..geometry import area_vectors, areas, barycentric, best_by, components, half_edges, inside, smoothstep, unit
 from ..mesh import Mesh
 from .bridges import bridged, hosts
+from .closest import Finder
 from .patches import Patches, grid_labels, vertex_patches
 from .refine import affordable_length, split_long_edges
 from .rims import Rims, border_edges, rims
@@ -43,7 +45,21 @@ class Surface:
     faces: np.ndarray  # (f, 3) those, welded and wound outwards, on the mesh's own vertices
     cut: np.ndarray  # (mesh vertices,) where the mesh was cut from a larger one
     rims: Rims  # the visible open borders, but for that cut
-    looseness: np.ndarray  # (nodes,) 1 on a small loose part, such as an eye, and 0 on a large one
+    part: np.ndarray  # (nodes,) the loose part that each is in
+
+    @cached_property
+    def looseness(self) -> np.ndarray:
+        """(nodes,) 1 on a small loose part, such as an eye, and 0 on a large one."""
+        part_areas = np.bincount(self.part, self.nodes.areas)
+        return 1 - smoothstep(part_areas / part_areas.max(), 0.05, 0.2)[self.part]
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.vertices, self.triangles)
+
+    @cached_property
+    def face_normals(self) -> np.ndarray:
+        return unit(area_vectors(self.vertices, self.triangles))
 
     def normalised(self, points: np.ndarray) -> np.ndarray:
         return (points - self.centre) / self.size
@@ -90,12 +106,10 @@ def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None) -> Surface:
     border = border_edges(triangles)
     natural = cut[used[welded[parents[border // 3]]]].sum(axis=1) < 2
     border = border[natural & visible[node_of[triangles[border // 3, border % 3]]]]
-    part = components(nodes.edges, len(nodes))
-    part_areas = np.bincount(part, nodes.areas)
     return Surface(
         *(centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh),
         *(twin, kept, used[welded], cut, rims(vertices, triangles, border, host_of[node_of])),
-        1 - smoothstep(part_areas / part_areas.max(), 0.05, 0.2)[part],
+        components(nodes.edges, len(nodes)),
     )
 
 

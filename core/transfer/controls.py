@@ -22,7 +22,7 @@ def with_controls(
     heads, tails, turns, anchors = body.heads.copy(), body.tails.copy(), turns.copy(), dict(tree)
     old, new = (np.vstack([bones.heads[members], bones.tails[members]]) for bones in (source, body))
     middles = source.distances((source.heads + source.tails) / 2)[:, members]
-    roots, above = set(), members[0]
+    roots, above, axes = set(), members[0], source.tails - source.heads
     while (above := source.parents[above]) >= 0:
         roots.add(above)
 
@@ -38,11 +38,14 @@ def with_controls(
         host, ends = members[middles[bone].argmin()], (source.heads[bone], source.tails[bone])
         axis, parent = ends[1] - ends[0], int(source.parents[bone])
         (head, at), (tail, to) = (moved(end, host) for end in ends)
-        turn = ground[:, :3] / stride if bone in roots else turns[host]
+        # A control that does not lie along the body turns with its parent: constraints may copy its local pose.
+        lies_along = bone not in roots and (at >= 0 or to >= 0) and abs(unit(axis) @ unit(axes[host])) > 0.95
+        lies_along |= bone not in roots and source.distances(np.array(ends))[:, members].min(axis=1).max() < 1e-3 * size
+        turn = turns[host] if lies_along else turns[parent] if parent >= 0 else ground[:, :3] / stride
         gaps = source.distances(ends[0][None])[0, members]
         if (gaps[0] if bone in roots else gaps.min() * (parent < 0)) > _APART * size:
             head, turn = ground @ [*ends[0], 1], ground[:, :3] / stride
-        if to >= 0 or (middles[bone].min() < 0.01 * size and bone not in roots):
+        if lies_along:
             turn = rotation_between(turn @ axis, tail - head) @ turn
         else:
             tail = head + stride * turn @ axis
@@ -79,7 +82,11 @@ def _square_hinge(
         hinge = across * np.sign(across @ hinge)
     hinge = unit(hinge - line * (line @ hinge))
     # The source's own knee may be a little off its plane.
-    off = own @ (source.heads[chain.last] - source.heads[chain.first]) / np.linalg.norm(source.heads[chain.last] - source.heads[chain.first])
+    off = (
+        own
+        @ (source.heads[chain.last] - source.heads[chain.first])
+        / np.linalg.norm(source.heads[chain.last] - source.heads[chain.first])
+    )
     shift = hinge * (off * np.linalg.norm(knee - start) - hinge @ (knee - start))
     for ends in (heads, tails):
         ends[np.linalg.norm(ends - knee, axis=1) <= meet] += shift

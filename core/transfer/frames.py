@@ -13,7 +13,7 @@ _MOST_RESCALING = 3.0  # against the median, so that a collapsed patch cannot bl
 MIRROR = np.array([-1.0, 1, 1])
 
 
-def surface_frames(points: np.ndarray, target: Polygons, mirrored: bool) -> np.ndarray:
+def surface_frames(points: np.ndarray, target: Polygons, confidence: np.ndarray, mirrored: bool) -> np.ndarray:
     """(target vertices, 3, 3), from each vertex's point on the source."""
     hand = MIRROR if mirrored else np.ones(3)
     here, there, triangles = target.mesh.vertices * hand / target.size, points / target.size, target.welded
@@ -24,7 +24,8 @@ def surface_frames(points: np.ndarray, target: Polygons, mirrored: bool) -> np.n
     # On a flat patch the sides alone leave the turn about them open.
     across = 1e-3 * np.sqrt(squares[0] * squares[1])[:, None] * unit(normals_here)
     moments += across[:, :, None] * unit(normals_there)[:, None]
-    sums = onto_vertices(np.column_stack([moments.reshape(-1, 9), *squares]), triangles, len(here))
+    trust = np.minimum(confidence[triangles].min(axis=1, keepdims=True), 0.3) + 1e-4
+    sums = onto_vertices(trust * np.column_stack([moments.reshape(-1, 9), *squares]), triangles, len(here))
 
     cells = vertex_patches(here, triangles)
     patch = grid_labels(here, cells.edges, _PATCH)

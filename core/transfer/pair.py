@@ -48,7 +48,7 @@ class Pair:
     @cached_property
     def frames(self) -> np.ndarray:
         """(target vertices, 3, 3): how the surface is turned and scaled on its way from the source."""
-        return surface_frames(self.points, self.target, self.found.mirrored)
+        return surface_frames(self.points, self.target, self.found.confidence, self.found.mirrored)
 
     @cached_property
     def under(self) -> np.ndarray:

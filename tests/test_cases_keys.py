@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+from meshkin import Mesh
+from scenes import add_key, add_mesh, carry, offsets, run, seen, weigh, weights
+from scipy.spatial.transform import Rotation
+from shapes import only, sheet, sphere, tube
+
+
+def test_offsets_turn_and_scale_with_a_limb_that_is_bent_and_grown(blender):
+    ours, theirs = tube(24, 41)[0], tube(30, 50)[0]
+    source = add_mesh("Source", ours)
+
+    def bulge(points):
+        return 0.1 * points * [1, 1, 0] * np.exp(-(((points[:, 2:] - 3.2) / 0.4) ** 2))
+
+    add_key(source, "Bulge", ours.vertices + bulge(ours.vertices))
+    bend = Rotation.from_rotvec(np.outer(np.clip(theirs.vertices[:, 2] - 1, 0, 1), [1.2, 0, 0]))
+    target = add_mesh("Target", Mesh(3 * bend.apply(theirs.vertices - [0, -1.5, 1.5]), theirs.triangles))
+    carry(source, target, theirs.vertices)
+    true = 3 * bend.apply(bulge(theirs.vertices))
+    assert np.linalg.norm(offsets(target, "Bulge") - true) < 0.05 * np.linalg.norm(true)
+
+
+def test_a_dense_target_shows_no_facets_of_a_low_poly_source(blender):
+    ours, theirs = sheet(7, 7), sheet(121, 121)
+    source, target = add_mesh("Source", ours), add_mesh("Target", theirs)
+
+    def dome(points):
+        return np.maximum(np.cos(1.5 * np.pi * (points[:, :2] - 0.5)), 0).prod(axis=1) ** 2
+
+    add_key(source, "Dome", ours.vertices + np.outer(dome(ours.vertices), [0, 0, 0.1]))
+    carry(source, target)
+    found, true = offsets(target, "Dome")[:, 2].reshape(121, 121), 0.1 * dome(theirs.vertices).reshape(121, 121)
+    assert np.abs(found - true).max() < 0.015 and not found[:20].any()
+    # Straight interpolation would bend by 0.01 at each of the source's edges.
+    assert np.abs(np.diff(found, 2)).max() < 0.002
+
+
+def face(count, opening):
+    """A sheet with a slit across its middle, and where each vertex is on one with an opening of 0.1."""
+    grid = sheet(count, count)
+    x, y = grid.vertices[grid.triangles].mean(axis=1)[:, :2].T - 0.5
+    mesh = only(grid, (np.abs(x) > 0.3) | (np.abs(y) > 0.05))[0]
+    points = mesh.vertices.copy()
+    points[:, 1] = np.interp(points[:, 1], [0, 0.45, 0.55, 1], [0, 0.5 - opening / 2, 0.5 + opening / 2, 1])
+    return Mesh(points, mesh.triangles), mesh.vertices
+
+
+@pytest.mark.parametrize("opening", [0.05, 0.2])
+def test_a_blink_closes_an_eye_of_another_shape(blender, opening):
+    ours, (theirs, points) = face(21, 0.1)[0], face(41, opening)
+    source, target, (x, y, _) = add_mesh("Source", ours), add_mesh("Target", theirs), ours.vertices.T
+    drop = 0.1 * np.interp(y, [0.5, 0.55, 0.85], [0, 1, 0]) * np.interp(np.abs(x - 0.5), [0.2, 0.3], [1, 0])
+    add_key(source, "Blink", ours.vertices - np.outer(drop, [0, 1, 0]))
+    carry(source, target, points)
+    lid = (np.abs(points[:, :2] - [0.5, 0.55]) < [0.15, 1e-6]).all(axis=1)
+    assert (theirs.vertices + offsets(target, "Blink"))[lid, 1] == pytest.approx(0.5 - opening / 2, abs=0.1 * opening)
+
+
+def test_lips_that_touch_part_when_the_jaw_opens(blender):
+    def head(levels):
+        """A ball with a deep mouth whose lips are shut, and which vertices are the jaw's."""
+        x, y, z = (mesh := sphere(levels)).vertices.T
+        depth = np.exp(-((z / 0.25) ** 2)) * np.clip(-2 * y, 0, 1)
+        shut = np.column_stack(
+            [1.2 * x, y * (1 - 0.7 * depth), z * (1 - 0.98 * np.minimum(3 * depth, 1)) + 0.2 * y**2 * (y > 0)]
+        )
+        return Mesh(shut, mesh.triangles), np.clip(-8 * z, 0, 1) * np.clip(-y, 0, 1)
+
+    (ours, jaw), (theirs, true) = head(4), head(5)
+    source, target = (
+        add_mesh("Source", ours),
+        add_mesh("Target", Mesh(theirs.vertices * [1.05, 1, 0.95], theirs.triangles)),
+    )
+    add_key(source, "Open", ours.vertices - np.outer(jaw, [0, 0, 0.3]))
+    run()
+    drop, lips = (
+        -offsets(target, "Open")[:, 2],
+        (np.abs(theirs.vertices[:, 2]) < 0.01) & (theirs.vertices[:, 1] < -0.55),
+    )
+    assert lips.sum() > 50 and np.abs(drop - 0.3 * true)[lips].max() < 0.1
+
+
+@pytest.fixture
+def balls(blender):
+    source, target = add_mesh("Source", sphere(2)), add_mesh("Target", sphere(2))
+    weigh(source, {"Bone": 1, "mask": 0.25})
+    for name in ("First", "Second"):
+        add_key(source, name, sphere(2).vertices + [0, 0, 0.5])
+    return source, target
+
+
+def test_settings_and_relative_keys_are_kept_and_so_is_the_targets_look(balls):
+    source, target = balls
+    first, second = source.data.shape_keys.key_blocks[1:]
+    first.relative_key, first.slider_max, first.slider_min, first.vertex_group, first.mute = second, 3, -2, "mask", True
+    second.value, target.scale = 1, (2, 2, 2)
+    add_key(target, "First", sphere(2).vertices * 3).value = 0.5
+    before = seen(target)
+    run(vertex_groups=False)
+    assert seen(target) == pytest.approx(before, abs=1e-5)
+    copy = target.data.shape_keys.key_blocks["First.001"]
+    assert (copy.relative_key.name, copy.slider_min, copy.slider_max, copy.mute) == ("Second", -2, 3, True)
+    assert copy.vertex_group == "mask" and weights(target) == {"mask": pytest.approx(0.25)}
+    assert offsets(target, "First.001") - [0, 0, 0.5] == pytest.approx(0, abs=1e-5)
+
+
+def test_drivers_are_copied_and_look_at_the_target_and_its_armature(blender, balls):
+    source, target = balls
+    add_key(target, "First", sphere(2).vertices)
+    first, second = source.data.shape_keys.key_blocks[1:]
+    curve = first.driver_add("value")
+    curve.modifiers[0].coefficients = (0, 2)
+    variable = curve.driver.variables.new()
+    variable.type, curve.driver.expression = "TRANSFORMS", "var / 4"
+    aim = variable.targets[0]
+    aim.id, aim.bone_target, aim.transform_space = source.find_armature(), "Bone", "LOCAL_SPACE"
+    curve = second.driver_add("value")
+    curve.modifiers.remove(curve.modifiers[0])
+    for x, y in ((0, 0), (1, 0.5)):
+        curve.keyframe_points.insert(x, y).interpolation = "LINEAR"
+    curve.driver.type, aim = "SUM", curve.driver.variables.new().targets[0]
+    aim.id_type, aim.id, aim.data_path = "KEY", source.data.shape_keys, 'key_blocks["First"].value'
+    run()
+    target.find_armature().pose.bones["Bone"].location.x = 1
+    blender.context.view_layer.update()
+    assert [key.value for key in target.data.shape_keys.key_blocks[1:]] == pytest.approx([0, 0.5, 0.25])
+    assert (first.value, second.value) == (0, 0)
