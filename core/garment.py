@@ -5,7 +5,7 @@ from scipy.spatial import cKDTree
 
 from .backend import Backend
 from .correspondence import Correspondence
-from .fmnet.model import closeup_model
+from .fmnet.model import HEAD, closeup_model
 from .fmnet.readings import closeup_shares
 from .geometry import half_edges, smoothstep, unit, vertex_normals
 from .mesh import Mesh
@@ -84,6 +84,6 @@ def _normals(body: Surface, faces: np.ndarray) -> np.ndarray:
 
 def _has_a_face(mesh: Mesh) -> bool:
     """A head that happens to enclose the source's is not its hood."""
-    shape = prepare(mesh, closeup_model(), Backend())
+    shape = prepare(mesh, closeup_model(HEAD), Backend())
     reading = shape.readings[0]
     return reading.certainty > 0.95 and shape.proxy.cells.areas @ closeup_shares(reading, shape.model)[:, 0] > 0.15

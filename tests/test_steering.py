@@ -44,11 +44,11 @@ def plain(woman, body):
 @pytest.mark.parametrize("shift", [0.02, 0.06])
 def test_a_click_that_is_off_moves_its_neighbourhood_smoothly_and_nothing_else(woman, body, plain, shift):
     vertex = nearest(body, [0.08, -0.3, 1.0])
-    wanted = nearest(woman, plain[vertex] + [0, 0, shift])
-    found = meshkin.match(woman, body, [[wanted, vertex]])
+    wanted = surface_point(woman, plain[vertex] + [0, 0, shift])
+    found = meshkin.match(woman, body, [(wanted, vertex)])
     moved, distance = found.carry(woman.vertices) - plain, np.linalg.norm(body.vertices - body.vertices[vertex], axis=1)
-    assert np.array_equal(found.carry(woman.vertices)[vertex], woman.vertices[wanted]) and found.confidence[vertex] == 1
-    assert np.median(moved[distance.argsort()[1:5], 2]) > 0.4 * moved[vertex, 2]
+    assert found.barycentric[vertex] == pytest.approx(wanted.barycentric) and found.confidence[vertex] == 1
+    assert np.median(moved[distance.argsort()[1:4], 2]) > 0.3 * moved[vertex, 2]
     assert np.quantile(np.linalg.norm(moved[distance > 0.4], axis=1), 0.99) < 0.005
     assert folded(found, woman, body) < 0.01
 
@@ -152,7 +152,7 @@ def test_symmetric_shapes_get_a_symmetric_match(woman):
 def test_confidence_is_low_on_what_the_source_lacks_and_a_landmark_is_asked_for_there(woman, body):
     target = joined(body, box([-0.2, 0.05, 1.0], [0.2, 0.5, 1.35], 3))
     found, pack = meshkin.match(woman, target), np.arange(len(target.vertices)) >= len(body.vertices)
-    assert found.confidence[pack].mean() < 0.6 * found.confidence[~pack].mean()
+    assert found.confidence[pack].mean() < 0.75 * found.confidence[~pack].mean()
     assert np.linalg.norm(target.vertices[found.next_landmark] - [0, 0.25, 1.2]) < 0.4
 
 

@@ -8,24 +8,33 @@ from scipy.sparse.csgraph import dijkstra
 
 from ..coarse import match_cells
 from ..errors import MeshkinError
-from ..fmnet.model import closeup_model
+from ..fmnet.model import HAND, HEAD, Model, closeup_model
 from ..fmnet.readings import closeup_shares, read_shape
-from ..geometry import smoothstep
+from ..geometry import smoothstep, vertex_normals
 from ..landmarks import Landmarks
 from ..mesh import Mesh
 from ..places import Places
 from ..shape import Shape, prepare
 from .locking import locked
 from .placement import Placement, placed
-from .wrap import CLOSE, wrap
+from .schedule import CLOSE, CLOSEST
+from .wrap import wrap
 
 WHOLE = 0.5  # a region that is this much of a shape is not cut out: the shape is its own close-up
 FINER = 2.0  # vertices for each node, on one mesh at least, without which there is nothing more to see
 FEWEST_VERTICES = 40
-CERTAIN = 0.85  # the close-up network is under this on mittens, helmets and muzzles
+CERTAIN = 0.9  # the close-up network is under this on mittens, helmets and muzzles
 FARTHEST = 0.1  # at the close-up's unit area: a typical correction beyond this is a mistake
 SETTLED = 0.001  # at unit area
+FACE_DOWN = 0.05  # of a region's vertices
 FADE = 0.12  # the width over which a close-up takes over from its cut
+
+
+@dataclass(frozen=True)
+class Region:
+    vertices: np.ndarray  # a mask
+    fineness: float  # vertices for each node
+    whole: bool
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,9 @@ def sharpened(source: Shape, target: Shape, placement: Placement, landmarks: Lan
     for ours, theirs in _pairs(source, target, placement):
         within = _within(landmarks, ours, theirs)
         cells = match_cells(ours.shape, theirs.shape, within)
-        wrapped = wrap(ours.shape, theirs.shape, cells, within, CLOSE)
+        wrapped = wrap(
+            ours.shape, theirs.shape, cells, within, CLOSEST if source.model is closeup_model(HEAD) else CLOSE
+        )
         close = placed(ours.shape, theirs.shape, locked(ours.shape, theirs.shape, wrapped))
         close = sharpened(ours.shape, theirs.shape, close, within)
         surface = ours.shape.surface
@@ -57,60 +68,64 @@ def sharpened(source: Shape, target: Shape, placement: Placement, landmarks: Lan
 
 
 def _pairs(source: Shape, target: Shape, placement: Placement) -> Iterator[tuple[CloseUp, CloseUp]]:
-    shapes = source, target
-    shares = [shape.on_nodes(closeup_shares(shape.readings[0], shape.model)) for shape in shapes]
-    for number in range(shares[0].shape[1]):
-        on_nodes = [share[:, number] for share in shares]
-        regions = [shape.on_vertices(share) > 0.5 for shape, share in zip(shapes, on_nodes, strict=True)]
-        fineness = [
-            len(np.unique(shape.surface.twin[region])) / max((share > 0.5).sum(), 1)
-            for shape, region, share in zip(shapes, regions, on_nodes, strict=True)
-        ]
-        wholes = [
-            np.average(s, weights=shape.surface.skin.areas) > WHOLE for shape, s in zip(shapes, on_nodes, strict=True)
-        ]
-        if all(wholes) and source.model is closeup_model():
+    for number, (ours, theirs) in enumerate(zip(_regions(source), _regions(target), strict=True)):
+        whole, fineness = ours.whole or theirs.whole, max(ours.fineness, theirs.fineness)
+        if min(ours.vertices.sum(), theirs.vertices.sum()) < FEWEST_VERTICES:
             continue
-        if min(region.sum() for region in regions) < FEWEST_VERTICES or not (max(fineness) > FINER or any(wholes)):
+        if source.model is closeup_model(HEAD) if whole else fineness < FINER:
             continue
-        if _is_settled(source, placement, regions[1]):
+        if _is_settled(source, target, placement, theirs.vertices, coarse=fineness < 2 * FINER and not whole):
             continue
-        if (ours := _close_up(source, number, regions[0], wholes[0])) and (
-            theirs := _close_up(target, number, regions[1], wholes[1])
-        ):
-            yield ours, theirs
+        if (first := _close_up(source, number, ours)) and (second := _close_up(target, number, theirs)):
+            yield first, second
 
 
-def _is_settled(source: Shape, placement: Placement, region: np.ndarray) -> bool:
-    """Whether the region is locked and lies on the source throughout, as it would not with another expression."""
-    if placement.locked[region].mean() < 0.7:
+def _regions(shape: Shape) -> Iterator[Region]:
+    for share in shape.on_nodes(closeup_shares(shape.readings[0], shape.model)).T:
+        vertices = shape.on_vertices(share) > 0.5
+        fineness = len(np.unique(shape.surface.twin[vertices])) / max((share > 0.5).sum(), 1)
+        yield Region(vertices, fineness, np.average(share, weights=shape.surface.skin.areas) > WHOLE)
+
+
+def _is_settled(source: Shape, target: Shape, placement: Placement, region: np.ndarray, coarse: bool) -> bool:
+    """Whether a closer look has nothing to add.
+
+    So it is if the region is locked and lies on the source throughout, as it would not with another expression. So it
+    is too if the meshes are coarse there and no finger lies face down: the gain would be less than an edge.
+    """
+    is_locked = placement.locked[region].mean() > 0.7
+    if not (is_locked or coarse):
         return False
-    points = placement.points[region]
-    gaps = np.linalg.norm(source.surface.finder.feet(points) - points, axis=1)
-    return bool(np.quantile(gaps, 0.98) < SETTLED)
+    region = region & (target.surface.twin == np.arange(len(region)))
+    faces, feet = source.surface.finder.search(placement.points[region])
+    if is_locked and np.quantile(np.linalg.norm(feet - placement.points[region], axis=1), 0.98) < SETTLED:
+        return True
+    normals = vertex_normals(placement.points, target.surface.faces)[region]
+    return coarse and bool(((normals * source.surface.face_normals[faces]).sum(axis=1) < 0.3).mean() < FACE_DOWN)
 
 
-def _close_up(shape: Shape, number: int, region: np.ndarray, whole: bool) -> CloseUp | None:
+def _close_up(shape: Shape, number: int, region: Region) -> CloseUp | None:
     """None if the close-up network does not know what it is looking at."""
     if number not in shape.closeups:
-        close = _reread(shape) if whole else _cut_out(shape, region)
+        model = closeup_model(HAND if number else HEAD)  # the first region is a head or a face
+        close = _reread(shape, model) if region.whole else _cut_out(shape, region.vertices, model)
         shape.closeups[number] = close if close and close.shape.readings[0].certainty > CERTAIN else None
     return shape.closeups[number]
 
 
-def _reread(shape: Shape) -> CloseUp:
-    readings, mesh = read_shape(shape.proxy, closeup_model(), shape.backend), shape.mesh
-    shape = replace(shape, readings=readings, model=closeup_model(), closeups={})
+def _reread(shape: Shape, model: Model) -> CloseUp:
+    readings, mesh = read_shape(shape.proxy, model, shape.backend), shape.mesh
+    shape = replace(shape, readings=readings, model=model, closeups={})
     return CloseUp(shape, np.arange(len(mesh.vertices)), np.arange(len(mesh.triangles)), np.ones(len(mesh.vertices)))
 
 
-def _cut_out(shape: Shape, region: np.ndarray) -> CloseUp | None:
+def _cut_out(shape: Shape, region: np.ndarray, model: Model) -> CloseUp | None:
     surface = shape.surface
     inside = region[surface.faces].sum(axis=1) >= 2
     vertices, corners = np.unique(surface.faces[inside], return_inverse=True)
     cut = np.isin(vertices, surface.faces[~inside]) | surface.cut[vertices]
     try:
-        part = prepare(Mesh(shape.mesh.vertices[vertices], corners.reshape(-1, 3)), closeup_model(), shape.backend, cut)
+        part = prepare(Mesh(shape.mesh.vertices[vertices], corners.reshape(-1, 3)), model, shape.backend, cut)
     except MeshkinError:  # only wires or specks
         return None
     skin, nodes = part.surface.skin, part.surface.host_of[part.surface.node_of_mesh[cut]]

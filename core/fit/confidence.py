@@ -6,7 +6,8 @@ from scipy.spatial import cKDTree
 
 from ..coarse import CellMatch
 from ..fmnet.network import heat_signatures
-from ..geometry import applied
+from ..geometry import applied, smoothstep
+from ..guesses.learned import FAMILIAR
 from ..landmarks import Landmarks
 from ..shape import Shape
 from .wrap import Wrap
@@ -15,8 +16,10 @@ from .wrap import Wrap
 UNLIKE = 0.2  # squared distance between the descriptors of a node and of the place where it lands
 STRAIN = 1.0  # bending energy, against the edges' squared lengths
 DRIFT = 0.06  # distance, at unit area, from where the filter put the node's cell
-STRANGENESS = 0.17  # difference in the network's certainty about the two shapes: it knows one and not the other
+STRANGENESS = 0.75  # how much better the network knows one shape than the other, from 0 to 1
+UNUSED = 1.0  # the share of the source that nothing lands near, if the network cannot say that the target is a piece
 VOUCHED = 0.03  # how far round a landmark the user's word holds
+_KNOWN = FAMILIAR - 0.04, FAMILIAR + 0.04
 
 
 def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap, landmarks: Landmarks) -> np.ndarray:
@@ -24,10 +27,10 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap, 
     skin = target.surface.skin
     under = cKDTree(source.surface.skin.points).query(wrap.positions)[1]
     unlike = ((source.on_nodes(cells.source_features)[under] - target.on_nodes(cells.target_features)) ** 2).sum(axis=1)
-    strangeness = source.readings[0].certainty - target.readings[0].certainty
-    doubt = (
-        unlike / UNLIKE + _strain(target, wrap) / STRAIN + (wrap.drift / DRIFT) ** 2 + (strangeness / STRANGENESS) ** 4
-    )
+    ours, theirs = smoothstep(np.array([one.readings[0].certainty for one in (source, target)]), *_KNOWN)
+    unused = np.average(cKDTree(wrap.positions).query(source.surface.skin.points)[0] > 0.025, weights=source.surface.skin.areas)
+    doubt = unlike / UNLIKE + _strain(target, wrap) / STRAIN + (wrap.drift / DRIFT) ** 2
+    doubt += ((ours - theirs) / STRANGENESS) ** 4 + (1 - min(ours, theirs)) * unused / UNUSED
     trust = wrap.presence * np.exp(-skin.blurred(doubt, 6))
     return 1 - (1 - trust) * (1 - _near(target, landmarks, VOUCHED))
 

@@ -10,15 +10,14 @@ from ..backend import transposed
 from ..geometry import adjacency, applied, blend_matrix, laplacian, nearest_rotations
 from ..shape import Shape
 
-SCALE_BLUR = 20  # rounds over the cells: more keeps lengths better, and fewer follows odd proportions better
-STRETCH_BLUR = 10  # likewise for stretch in one direction, as when a limb is longer but no thicker
 EVENNESS = 0.2  # how firmly stretch is held to none
 
 
 class Deformation:
     """The energy `Σ w |(y_i - y_j) - T (x_i - x_j)|² + Σ pull area |y - goal|²` on a skin, with a `T` for each cell."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, blurs: tuple[int, int]) -> None:
+        self.scale_blur, self.stretch_blur = blurs
         self.nodes, self.cells = nodes, cells = shape.surface.skin, shape.proxy.cells
         self.weights = nodes.conductances()
         self.differences = blend_matrix(nodes.edges, np.tile([1.0, -1], (len(nodes.edges), 1)), len(nodes))
@@ -44,10 +43,10 @@ class Deformation:
         # The stretch that a neighbourhood agrees on. Summing before solving lets a whole limb say what one flat
         # patch of it cannot, and holds the rest to an even scale.
         seen, spread = (
-            self.cells.blurred(part, STRETCH_BLUR) for part in (unturned / scales, self.spread / self.extents)
+            self.cells.blurred(part, self.stretch_blur) for part in (unturned / scales, self.spread / self.extents)
         )
         stretches = (seen + EVENNESS * np.eye(3)) @ np.linalg.inv(spread + EVENNESS * np.eye(3))
-        scales = np.exp(self.cells.blurred(np.log(scales), SCALE_BLUR))
+        scales = np.exp(self.cells.blurred(np.log(scales), self.scale_blur))
         return rotations, rotations @ (stretches + transposed(stretches)) * scales / 2
 
     def solver(self, pulls: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:

@@ -6,14 +6,14 @@ from scipy.spatial import cKDTree
 from ..coarse import CellMatch
 from ..geometry import applied, mean_by, smoothstep, sum_by, unit
 from ..shape import Shape
+from ..surface.patches import Patches
 from ..surface.rims import Rims
+from .schedule import Schedule
 
 # Lengths are at the source's unit area.
 OUTLIER = 0.05  # a pull from this far away counts half
 FEATURE_WEIGHT = 0.04  # the distance that a unit difference in descriptor is worth
 FEATURE_AXES = 6  # more would slow the tree search
-SLIDE = 0.3  # how much of a closest point's pull acts along the surface
-SLIDE_BACK = 0.5  # and of one from the source, which is what draws the target into fingertips and ears
 VAGUE = 0.04  # a cell whose matches are spread this wide pulls half as hard
 RIM_REACH = 0.05  # rims further apart than this are not each other's
 OUTWARDS_WEIGHT = 0.02  # the distance that a unit difference in the way that a rim faces is worth
@@ -51,16 +51,24 @@ class CellPull:
 class SurfacePull:
     """Draws each target node to the source node that is most like it, and each source node's likest to that node."""
 
-    def __init__(self, source: Shape, target: Shape, cells: CellMatch, presence: np.ndarray, normal_weight: float) -> None:
-        self.normal_weight = normal_weight
+    def __init__(
+        self, source: Shape, target: Shape, cells: CellMatch, presence: np.ndarray, schedule: Schedule
+    ) -> None:
+        self.schedule = schedule
         self.source, self.target = source.surface.skin, target.surface.skin
         centred = cells.target_features - cells.target_features.mean(axis=0)
         axes = FEATURE_WEIGHT * np.linalg.eigh(centred.T @ centred)[1][:, -FEATURE_AXES:]
         ours, self.features = (
-            np.column_stack([shape.on_nodes(own @ axes), LOOSE_WEIGHT * shape.surface.looseness[shape.surface.visible]])
+            np.column_stack(
+                [
+                    shape.on_nodes(own @ axes),
+                    LOOSE_WEIGHT * shape.surface.looseness[shape.surface.visible],
+                    schedule.crease_weight * _hollowness(shape.surface.skin),
+                ]
+            )
             for shape, own in ((source, cells.source_features), (target, cells.target_features))
         )
-        self.keys = np.hstack([self.source.points, self.normal_weight * self.source.normals, ours])
+        self.keys = np.hstack([self.source.points, self.schedule.normal_weight * self.source.normals, ours])
         self.tree = cKDTree(self.keys)
         self.presence = presence[target.proxy.cell_of]
         # What the source has and the target lacks gets no mass in the plan, and so does not pull.
@@ -69,15 +77,19 @@ class SurfacePull:
         self.shares = np.maximum(self.target.areas, self.target.areas.mean() / 2) / self.target.areas.sum()
 
     def __call__(self, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
-        keys = np.hstack([positions, self.normal_weight * normals, self.features])
+        keys = np.hstack([positions, self.schedule.normal_weight * normals, self.features])
         found = self.tree.query(keys, eps=0.5)[1]
         misses = self.source.points[found] - positions
-        forward = (self.presence * _robust(misses))[:, None] * _sliding(misses, self.source.normals[found], SLIDE)
+        forward = (self.presence * _robust(misses))[:, None] * _sliding(
+            misses, self.source.normals[found], self.schedule.slide
+        )
 
         found = cKDTree(keys, balanced_tree=False).query(self.keys, eps=0.5)[1]
         misses = self.source.points - positions[found]
         weights = self.masses / self.shares[found] * _robust(misses)
-        backward = sum_by(found, weights[:, None] * _sliding(misses, normals[found], SLIDE_BACK), len(positions))
+        backward = sum_by(
+            found, weights[:, None] * _sliding(misses, normals[found], self.schedule.slide_back), len(positions)
+        )
         return (forward + backward) / (1 + np.bincount(found, weights, len(positions)))[:, None]
 
 
@@ -110,6 +122,12 @@ class RimPull:
         ours, theirs = np.append(ours, np.arange(len(self.keys))), np.append(np.arange(len(keys)), theirs)
         weights = 1 - smoothstep(np.append(forth, back), RIM_REACH / 2, RIM_REACH * 1.5)
         return nodes[theirs], weights, self.source.points[ours] - points[theirs]
+
+
+def _hollowness(skin: Patches) -> np.ndarray:
+    """(nodes,) -1 to 1: high in a crease, and low on a ridge."""
+    rise = ((skin.blurred(skin.points, 3) - skin.points) * unit(skin.normals)).sum(axis=1)
+    return np.tanh(skin.blurred(rise, 1) / (0.15 * np.sqrt(skin.areas.mean())))
 
 
 def _robust(misses: np.ndarray) -> np.ndarray:

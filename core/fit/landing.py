@@ -38,7 +38,9 @@ class Landing:
         if (parts[self.edges[:, 0]] == parts[self.edges[:, 1]]).all():
             return
         near = adjacency(self.edges, len(parts)) + sparse.eye_array(len(parts))
-        votes = (near @ (near @ (near @ blend_matrix(parts[:, None], np.ones((len(parts), 1)), parts.max() + 1)))).tocoo()
+        votes = (
+            near @ (near @ (near @ blend_matrix(parts[:, None], np.ones((len(parts), 1)), parts.max() + 1)))
+        ).tocoo()
         majority = votes.col[best_by(votes.row, votes.data)]
         vertices = np.flatnonzero(majority != parts)
         self.project.preferred[vertices] = majority[vertices]

@@ -29,7 +29,9 @@ class Projector:
         own = np.vstack([theirs.nodes.points[theirs.looseness > 0.5], theirs.rims.points])
         self.wariness = np.where(cKDTree(own).query(theirs.nodes.points)[0] < 0.03, 1, 0.1)[theirs.node_of_mesh]
         self.face_nodes = surface.node_of[surface.triangles[:, 0]]
-        self.preferred = np.full(len(self.fitted), -1)  # a loose part of the source, for a vertex that should keep to it
+        self.preferred = np.full(
+            len(self.fitted), -1
+        )  # a loose part of the source, for a vertex that should keep to it
         self.is_landing = placement.landing[surface.parents]
 
     def __call__(self, points: np.ndarray, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """Wrap the target's skin onto the source's, stiff at first and then supple."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,23 +9,13 @@ from ..geometry import applied
 from ..landmarks import Landmarks
 from ..shape import Shape
 from .deformation import Deformation
+from .schedule import WIDE, Schedule
 from .forces import CellPull, RimPull, SurfacePull
 
-# A pull of `p` against the bending energy smooths over about `1 / sqrt(p)` of the target's size.
-FIRST_PULL = 500.0
+FIRST_PULL = 500.0  # of the cells alone
 ROUNDS = 4  # at each pull
 LANDMARK_PULL = 30.0  # against about 4 for a node's own neighbours
 RIM_PULL = 4.0  # a rim's, against that of the surface beside it
-
-
-class Schedule(NamedTuple):
-    pulls: tuple[float, ...]  # of closest points
-    cell_pull: float  # what is left of the cells' pull once they take over
-    normal_weight: float  # the distance that a unit difference in normal is worth
-
-
-WIDE = Schedule((300.0, 1000.0, 3000.0, 15000.0), 200.0, 0.03)
-CLOSE = Schedule((300.0, 1000.0, 3000.0, 15000.0), 70.0, 0.06)
 
 
 @dataclass(frozen=True)
@@ -42,8 +31,8 @@ class Wrap:
 
 def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks, schedule: Schedule = WIDE) -> Wrap:
     skin, cell_of = target.surface.skin, target.proxy.cell_of
-    deformation, by_cells = Deformation(target), CellPull(source, target, cells)
-    by_surface = SurfacePull(source, target, cells, by_cells.presence, schedule.normal_weight)
+    deformation, by_cells = Deformation(target, schedule.blurs), CellPull(source, target, cells)
+    by_surface = SurfacePull(source, target, cells, by_cells.presence, schedule)
     by_rims = RimPull(source.surface.rims, target.surface.rims, skin.points)
     pinned, pins = target.nodes_at(landmarks.target), landmarks.source.of(source.points)
     offsets = landmarks.target.of(target.points) - skin.points[pinned]

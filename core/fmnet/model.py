@@ -10,6 +10,7 @@ from ..archive import read_archive, write_archive
 
 FORMAT = "meshkin model"
 VERSION = 1
+HEAD, HAND = 0, 1  # the close-up network's templates
 SHIPPED = Path(__file__).parents[2] / "models" / "meshkin.npz"
 
 
@@ -31,6 +32,15 @@ def shipped_model() -> Model:
 
 
 @cache
-def closeup_model() -> Model:
-    """The same network, taught heads, faces and hands alone."""
-    return Model.load(SHIPPED.with_name("closeup.npz"))
+def closeup_model(template: int) -> Model:
+    """The same network, taught heads and hands alone, with the anchors of `HEAD` or of `HAND`.
+
+    It was never asked to tell the two apart, so it must be told which it is looking at.
+    """
+    weights = Model.load(SHIPPED.with_name("closeup.npz")).weights
+    own = {
+        name: np.split(weights[name], 2)[template]
+        for name in weights
+        if name.startswith("anchors") and len(weights[name]) > 1
+    }
+    return Model(weights | own)

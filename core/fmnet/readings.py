@@ -1,6 +1,7 @@
 """Find which way up a shape is, and describe it that way."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -13,6 +14,7 @@ from .network import Inputs, anchored, describe
 from .turns import HALF_TURNS, SAME_WAY, angle_between, principal_axes
 
 SETTLED = np.radians(12)  # a view this near to upright is not worth another pass
+UNANIMOUS = 0.9  # views that are this sure, and of the same thing, make the rest needless
 MOST_READINGS = 3
 _MIRROR = np.diag([-1.0, 1, 1])
 
@@ -42,7 +44,11 @@ def read_shape(proxy: Proxy, model: Model, backend: Backend) -> list[Reading]:
         back, up = to_numpy(found.axes)[0] @ turn
         return found.descriptors[0], np.array([np.cross(back, up), back, up])
 
-    votes = [look(turn)[1] for turn in [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]]
+    votes = []
+    for turn in [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]:
+        votes.append(look(turn)[1])
+        if len(votes) > 1 and min(np.sum(first * second) for first, second in combinations(votes, 2)) > 3 * UNANIMOUS:
+            break
     readings: list[Reading] = []
     for turn, support in _opinions(np.array(votes))[:MOST_READINGS]:
         direct, vote = look(turn)
