@@ -1,6 +1,6 @@
 """One or more mesh objects, read as one mesh at rest in world space."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,20 +67,21 @@ class Character:
 
     @cached_property
     def polygons(self) -> Polygons:
-        def joined(items: str, attribute: str, width: int, domain: str) -> np.ndarray:
-            own = (
-                read_indices(getattr(part.data, items), attribute, width) + part.spans[domain].start for part in self
-            )
-            return np.concatenate(list(own))
+        def joined(read: Callable[[Any], np.ndarray], domain: str) -> np.ndarray:
+            return np.concatenate([read(part.data) + part.spans[domain].start for part in self])
+
+        def stored(name: str, width: int) -> Callable[[Any], np.ndarray]:
+            """Blender's own arrays, which are read many times faster than the corners and edges that show them."""
+            return lambda data: read_indices(data.attributes[name].data if name in data.attributes else data.loops, "value", width)
 
         sides = np.concatenate([read_indices(part.data.polygons, "loop_total") for part in self])
         return Polygons(
             self.mesh,
-            joined("loops", "vertex_index", 1, "POINT"),
+            joined(stored(".corner_vert", 1), "POINT"),
             np.repeat(np.arange(len(sides)), sides),
-            joined("loops", "edge_index", 1, "EDGE"),
-            joined("edges", "vertices", 2, "POINT"),
-            joined("loop_triangles", "loops", 3, "CORNER"),
+            joined(stored(".corner_edge", 1), "EDGE"),
+            joined(stored(".edge_verts", 2), "POINT"),
+            joined(lambda data: read_indices(data.loop_triangles, "loops", 3), "CORNER"),
         )
 
 

@@ -1,6 +1,8 @@
 """Score the transfers beside Blender's own tools, on Anny bodies whose truth is known. Needs the `recipe` extra."""
 
-import resource
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -255,12 +257,11 @@ def large_image(anny: Anny) -> None:
     source, target = anny.source(anny.body(t_pose=True)), anny.target(anny.body(t_pose=False), remeshed=False)[0]
     add_texture(source, np.random.default_rng(0).random((64, 64, 3), np.float32).repeat(64, 0).repeat(64, 1), False)
     write(target.data.uv_layers.new().uv, "vector", unwrapped(read_character([target]).parts[0]))
-    blender.ops.meshkin.match(source="Source", target="Target")
-    ours = seconds(lambda: carry(textures="AUTO"))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(
-        f"A 4K image: {ours:.1f} s, {peak:.1f} GiB for the whole process; Cycles {seconds(lambda: cycles_bake(source, target, 4096)):.1f} s"
-    )
+    source.active_material.node_tree.nodes["Image Texture"].image.pack()
+    with tempfile.TemporaryDirectory() as folder:  # in a process of its own, for its own peak of memory
+        blender.ops.wm.save_as_mainfile(filepath=(path := f"{folder}/pair.blend"), copy=True)
+        subprocess.run([sys.executable, Path(__file__).with_name("large_image.py"), path], check=True)
+    print(f"  Cycles bakes it in {seconds(lambda: cycles_bake(source, target, 4096)):.1f} s")
 
 
 def main(
@@ -272,7 +273,7 @@ def main(
     meshkin.register()
     anny = Anny(Bodies(None))
     runs = {
-        "image": lambda: large_image(anny),  # first, for its peak of memory
+        "image": lambda: large_image(anny),
         "pose": lambda: [across_a_pose(anny, remeshed) for remeshed in (True, False)],  # type: ignore[func-returns-value]
         "builds": lambda: between_builds(anny),
         "speed": lambda: speed(anny),

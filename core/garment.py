@@ -7,9 +7,11 @@ from .backend import Backend
 from .correspondence import Correspondence
 from .fmnet.model import HEAD, closeup_model
 from .fmnet.readings import closeup_shares
-from .geometry import half_edges, smoothstep, unit, vertex_normals
+from .geometry import area_vectors, half_edges, smoothstep, unit, vertex_normals
 from .mesh import Mesh
+from .places import Places
 from .shape import prepare
+from .surface.closest import Finder
 from .surface.patches import vertex_patches
 from .surface.prepare import Surface, prepare_surface
 
@@ -19,6 +21,7 @@ LOOSE = 0.15  # and nearly all of it, a skirt's hem too, this near
 SUNK = 0.004  # cloth may be this far inside the skin by mistake
 OUTSIDE = 0.85  # the share of a garment that is not inside the body
 COVERS = 0.88  # the most of a body that a garment lies on: more is another body
+_SAMPLES = 6000
 
 
 def is_garment(source: Mesh, target: Mesh) -> bool:
@@ -26,20 +29,25 @@ def is_garment(source: Mesh, target: Mesh) -> bool:
     within = (target.vertices > low - LOOSE * size) & (target.vertices < high + LOOSE * size)
     if within.all(axis=1).mean() < 0.9:
         return False
-    body, cloth = prepare_surface(source), prepare_surface(target)
-    points = body.normalised(cloth.skin.points * cloth.size + cloth.centre)
-    _, feet, distance, height = _heights(body, points)
-    parallel = np.abs((unit(points - feet) * unit(cloth.skin.normals)).sum(axis=1)) > 0.7
-    areas = cloth.skin.areas / cloth.skin.areas.sum()
-    if not (
-        areas @ (distance < SNUG) > 0.4 and areas @ (distance < LOOSE) > 0.95 and areas @ (height > -SUNK) > OUTSIDE
-    ):
+    (skin, _), (cloth, normals) = _samples(source), _samples(target)
+    gaps = (cloth - Finder(source.vertices, source.triangles).feet(cloth)) / size
+    distance = np.linalg.norm(gaps, axis=1)
+    if (distance < SNUG).mean() < 0.4 or (distance < LOOSE).mean() < 0.95 or (distance > SUNK / 4).mean() < 0.6:
+        return False  # it is elsewhere, or it is the skin itself
+    if (np.abs((unit(gaps) * normals).sum(axis=1)) > 0.7).mean() < 0.65:
+        return False  # it only stands beside the source
+    if (cKDTree(cloth).query(skin)[0] / size < max(SNUG, 2 * np.median(distance))).mean() > COVERS:
         return False
-    # Otherwise it is the skin itself, or a thing that only stands beside it.
-    if areas @ (height > SUNK / 4) < 0.6 or areas @ parallel < 0.65:
-        return False
-    covered = cKDTree(points).query(body.skin.points)[0] < max(SNUG, 2 * np.median(distance))
-    return bool(np.average(covered, weights=body.skin.areas) < COVERS) and not _has_a_face(target)
+    body = prepare_surface(source)
+    return bool((_heights(body, body.normalised(cloth))[3] > -SUNK).mean() > OUTSIDE) and not _has_a_face(target)
+
+
+def _samples(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+    """Points spread evenly over the area, and the normals there."""
+    rng, vectors = np.random.default_rng(0), area_vectors(mesh.vertices, mesh.triangles)
+    areas = np.linalg.norm(vectors, axis=1)
+    faces = rng.choice(len(areas), _SAMPLES, p=areas / areas.sum())
+    return Places(mesh.triangles[faces], rng.dirichlet(np.ones(3), _SAMPLES)).of(mesh.vertices), unit(vectors[faces])
 
 
 def garment_match(source: Mesh, target: Mesh) -> Correspondence:

@@ -28,7 +28,9 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap, 
     under = cKDTree(source.surface.skin.points).query(wrap.positions)[1]
     unlike = ((source.on_nodes(cells.source_features)[under] - target.on_nodes(cells.target_features)) ** 2).sum(axis=1)
     ours, theirs = smoothstep(np.array([one.readings[0].certainty for one in (source, target)]), *_KNOWN)
-    unused = np.average(cKDTree(wrap.positions).query(source.surface.skin.points)[0] > 0.025, weights=source.surface.skin.areas)
+    unused = np.average(
+        cKDTree(wrap.positions).query(source.surface.skin.points)[0] > 0.025, weights=source.surface.skin.areas
+    )
     doubt = unlike / UNLIKE + _strain(target, wrap) / STRAIN + (wrap.drift / DRIFT) ** 2
     doubt += ((ours - theirs) / STRANGENESS) ** 4 + (1 - min(ours, theirs)) * unused / UNUSED
     trust = wrap.presence * np.exp(-skin.blurred(doubt, 6))

@@ -15,7 +15,7 @@ from .guess import Guess
 # Lengths are at unit area.
 REACH = 0.07  # how far a landmark steers a guess that agrees with it
 FARTHEST = 0.25  # and one that does not
-AGREED, CONTRADICTED = 0.06, 0.15  # how far from a landmark a guess puts it
+AGREED, CONTRADICTED = 0.15, 0.3  # how far from a landmark a guess puts it
 
 
 @dataclass(frozen=True)
