@@ -6,14 +6,13 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy_extras.anim_utils import action_get_channelbag_for_slot
 from scipy.spatial.transform import Rotation
 
 from ..core.geometry import applied
 from ..core.transfer.retarget import Retargeting
 from ..core.transfer.rig import FittedRig
 from .arrays import read_floats, transformed
-from .curves import ROTATIONS, read_rotations, rewrite, sample_times, write_rotations
+from .curves import ROTATIONS, curves_of, read_rotations, rewrite, sample_times, write_rotations
 from .rig import silence
 from .scratch import evaluated, own_scene, temporary
 
@@ -33,7 +32,7 @@ def copy_actions(original: Any, rig: Any, fitted: FittedRig, name: str) -> int:
             copy = action.copy()
             copy.name, copy[ORIGINAL] = f"{action.name} ({name})", action.get(ORIGINAL, action.name)
             own_slot = copy.slots[slot.identifier]
-            _retarget(action_get_channelbag_for_slot(copy, own_slot), player, scene, retargeting, original, rig)
+            _retarget(curves_of(copy, own_slot), player, scene, retargeting, original, rig)
             track = rig.animation_data_create().nla_tracks.new()
             track.name, track.mute = copy[ORIGINAL], True
             track.strips.new(copy[ORIGINAL], int(copy.frame_range[0]), copy).action_slot = own_slot
@@ -47,12 +46,12 @@ def _actions(armature: Any) -> Iterator[tuple[Any, Any]]:
     animation = armature.animation_data
     holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
     used = {holder.action: holder.action_slot for holder in holders if holder.action and holder.action_slot}
-    yield from ((action, slot) for action, slot in used.items() if action_get_channelbag_for_slot(action, slot))
+    yield from ((action, slot) for action, slot in used.items() if curves_of(action, slot))
     own = {bone.path_from_id() for bone in armature.pose.bones}
     for action in bpy.data.actions:
         if action not in used and ORIGINAL not in action and action.users <= action.use_fake_user:
             for slot in action.slots:
-                bag = action_get_channelbag_for_slot(action, slot)
+                bag = curves_of(action, slot)
                 bones = {
                     found[0]
                     for curve in (bag.fcurves if bag else [])

@@ -72,7 +72,9 @@ class Character:
 
         def stored(name: str, width: int) -> Callable[[Any], np.ndarray]:
             """Blender's own arrays, which are read many times faster than the corners and edges that show them."""
-            return lambda data: read_indices(data.attributes[name].data if name in data.attributes else data.loops, "value", width)
+            return lambda data: read_indices(
+                data.attributes[name].data if name in data.attributes else data.loops, "value", width
+            )
 
         sides = np.concatenate([read_indices(part.data.polygons, "loop_total") for part in self])
         return Polygons(
@@ -83,14 +85,6 @@ class Character:
             joined(stored(".edge_verts", 2), "POINT"),
             joined(lambda data: read_indices(data.loop_triangles, "loops", 3), "CORNER"),
         )
-
-
-def character_meshes(objects: Iterable[Any], whose: str) -> list[Any]:
-    """The visible meshes among some objects. Bone shapes are not among them."""
-    shapes = {bone.custom_shape for item in bpy.data.objects if item.pose for bone in item.pose.bones}
-    if not (meshes := [item for item in objects if item.type == "MESH" and item.visible_get() and item not in shapes]):
-        raise MeshkinError(f"{whose} has no visible mesh.")
-    return meshes
 
 
 def is_hung(item: Any) -> bool:

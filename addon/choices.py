@@ -20,6 +20,7 @@ class MatchChoices:
     posed: BoolProperty(
         name="Posed Source", description="Match the source in its present pose and with its shape keys, not at rest"
     )
+    mirrored: BoolProperty(name="Swap Left and Right", description="Match the target's left with the source's right")
     symmetry: BoolProperty(
         name="Symmetry", description="Make left and right agree, where both meshes are symmetric", default=True
     )

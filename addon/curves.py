@@ -14,6 +14,11 @@ _LINEAR = 1  # among Blender's interpolations
 _STILL = 2e-5
 
 
+def curves_of(action: Any, slot: Any) -> Any:
+    """The slot's channel bag, or None."""
+    return next((bag for layer in action.layers for strip in layer.strips if (bag := strip.channelbag(slot))), None)
+
+
 def sample_times(bag: Any) -> np.ndarray:
     """Every whole frame, and any keys between them, as a file made at another frame rate has."""
     keys = np.concatenate([[], *(read_floats(curve.keyframe_points, "co", 2)[:, 0] for curve in bag.fcurves)])

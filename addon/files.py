@@ -11,7 +11,7 @@ import bpy
 from ..core.errors import MeshkinError
 from ..core.files import replacing
 from .actions import ORIGINAL
-from .character import character_meshes
+from .names import character_meshes
 
 _ops: Any = bpy.ops
 _READERS: dict[str, Callable[[str], object]] = {

@@ -5,8 +5,10 @@ Each is an attribute of the vertices. A change of meaning would need a new name,
 
 from typing import Any
 
+import bpy
 import numpy as np
 
+from ..core.errors import MeshkinError
 from .arrays import read, write
 
 EXCLUDED, PART_MODE = "meshkin_exclude", "meshkin_part"
@@ -29,6 +31,18 @@ def mark(data: Any, name: str, vertices: np.ndarray, value: int) -> None:
         data.attributes.remove(data.attributes[name])
     if values.any():
         write(data.attributes.new(name, _TYPES[name][0], "POINT").data, "value", values)
+
+
+def mark_selected(objects: list[Any], name: str, value: int) -> None:
+    """In Edit Mode the selected vertices, and otherwise all."""
+    if linked := [item for item in objects if item.data.library]:
+        raise MeshkinError(f"{linked[0].name} is linked from a library, so changes would be lost. Make it local.")
+    if editing := any(item.data.is_editmode for item in objects):
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for item in objects:
+        mark(item.data, name, selection(item.data) | (not editing), value)
+    if editing:
+        bpy.ops.object.mode_set(mode="EDIT")
 
 
 def selection(data: Any) -> np.ndarray:

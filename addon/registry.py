@@ -4,23 +4,32 @@ from typing import Any
 
 import bpy
 
-from . import session
-from .operators import MESHKIN_OT_match, MESHKIN_OT_transfer
-from .panel import MESHKIN_PT_panel
-from .settings import MeshkinSettings
+from . import jobs, preferences, settings, stored
+from .ui import landmark_operators, operators, panel, view_operators
 
-_CLASSES: Any = (MeshkinSettings, MESHKIN_OT_match, MESHKIN_OT_transfer, MESHKIN_PT_panel)
-_Scene: Any = bpy.types.Scene
+_types: Any = bpy.types
+# In each module's own order, which is the panels' order too.
+_CLASSES = [
+    one
+    for module in (stored, settings, preferences, operators, landmark_operators, view_operators, panel)
+    for one in vars(module).values()
+    if isinstance(one, type) and issubclass(one, _types.bpy_struct) and one.__module__ == module.__name__
+]
 
 
 def register() -> None:
     for one in _CLASSES:
         bpy.utils.register_class(one)
-    _Scene.meshkin = bpy.props.PointerProperty(type=MeshkinSettings)
+    _types.Scene.meshkin = bpy.props.PointerProperty(type=settings.MeshkinSettings)
+    _types.Object.meshkin = bpy.props.PointerProperty(type=stored.MeshkinObject)
+    _types.VIEW3D_MT_make_links.append(panel.draw_link_menu)
 
 
 def unregister() -> None:
-    del _Scene.meshkin
+    view_operators.close_view()
+    jobs.stop_worker()
+    jobs.running = None
+    _types.VIEW3D_MT_make_links.remove(panel.draw_link_menu)
+    del _types.Scene.meshkin, _types.Object.meshkin
     for one in reversed(_CLASSES):
         bpy.utils.unregister_class(one)
-    session.latest.clear()

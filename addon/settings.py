@@ -3,9 +3,15 @@
 from typing import Any
 
 import bpy
-from bpy.props import PointerProperty
+from bpy.props import BoolProperty, EnumProperty, PointerProperty
 
 from .choices import MatchChoices, TransferChoices
+
+_KINDS = [
+    ("OBJECT", "Object", "One mesh object", "OBJECT_DATA", 0),
+    ("COLLECTION", "Collection", "All the visible meshes of a collection, as one character", "OUTLINER_COLLECTION", 1),
+]
+_SOURCE, _TARGET = "What has the data. It is never changed", "What receives the data. It keeps its shape and place"
 
 
 def _is_mesh(_: Any, item: Any) -> bool:
@@ -13,12 +19,18 @@ def _is_mesh(_: Any, item: Any) -> bool:
 
 
 class MeshkinSettings(MatchChoices, TransferChoices, bpy.types.PropertyGroup):
-    source: PointerProperty(
-        name="Source",
-        description="The mesh that has the data. It is never changed",
-        type=bpy.types.Object,
-        poll=_is_mesh,
+    source_kind: EnumProperty(name="Source Is", items=_KINDS)
+    source: PointerProperty(name="Source", description=_SOURCE, type=bpy.types.Object, poll=_is_mesh)
+    source_collection: PointerProperty(name="Source", description=_SOURCE, type=bpy.types.Collection)
+    target_kind: EnumProperty(name="Target Is", items=_KINDS)
+    target: PointerProperty(name="Target", description=_TARGET, type=bpy.types.Object, poll=_is_mesh)
+    target_collection: PointerProperty(name="Target", description=_TARGET, type=bpy.types.Collection)
+    mirror_landmarks: BoolProperty(
+        name="Mirror", description="Place each landmark on the other side too, where the mesh is symmetric"
     )
-    target: PointerProperty(
-        name="Target", description="The mesh that receives it. It keeps its shape", type=bpy.types.Object, poll=_is_mesh
-    )
+
+    def picked(self, role: str) -> str:
+        """The name that operators know the source or the target by, or nothing."""
+        if getattr(self, f"{role}_kind") == "OBJECT":
+            return item.name if (item := getattr(self, role)) else ""
+        return f"{collection.name}/" if (collection := getattr(self, f"{role}_collection")) else ""

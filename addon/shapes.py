@@ -10,7 +10,7 @@ from .shape_keys import add_key, move_vertices
 
 
 def write_wrap(source: Character, target: Character, points: np.ndarray, frames: np.ndarray, as_key: bool) -> None:
-    """The target on the source. A key takes the source's shape where the target stands; an object lies on the source."""
+    """The target on the source. A key has that shape where the target stands; an object lies on the source."""
     ours, theirs = (np.array(rest_matrix(one.largest().object).translation) for one in (source, target))
     for part in target:
         if as_key:
@@ -45,6 +45,7 @@ def _copy(part: Part, name: str, beside: Part, shift: np.ndarray) -> Any:
     copy.data = part.object.data.copy()
     copy.name = copy.data.name = name
     copy.animation_data_clear()
+    copy.property_unset("meshkin")  # the original's landmarks and match
     for modifier in [one for one in copy.modifiers if one.type == "ARMATURE"]:
         copy.modifiers.remove(modifier)
     place.translation = np.array(place.translation) + shift

@@ -23,6 +23,9 @@ class Subjects:
     target: Character  # its own meshes, which are written to
     seen: Character  # the target as it is seen
 
+    def objects(self) -> list[Any]:
+        return [part.object for character in (self.source, self.target) for part in character]
+
     def request(self, posed: bool = False, **options: Any) -> Request:
         """With `posed`, the source is matched as its armature and shape keys show it now."""
         source = self.source.mesh

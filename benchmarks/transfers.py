@@ -158,7 +158,7 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
 
 
 def between_builds(anny: Anny) -> None:
-    """Faces of other builds. The blink is measured between the lids' edges, on the source's own pairs of vertices."""
+    """The eyes' opening is how much of the eyeballs shows from the front."""
     print("Onto a retopology of another build: % on the wrong bone, and % of the eyes' opening left by a blink")
     for name, (gender, age, weight) in BUILDS.items():
         blender.ops.wm.read_homefile(use_empty=True)
@@ -169,9 +169,8 @@ def between_builds(anny: Anny) -> None:
         character = read_character([target])
         found = next(key.offsets for key in read_keys(character) if key.original.name == "blink")
         left = [_eyes_open(anny, body, character.mesh, one) for one in (0 * found, found, truth.of(body.keys["blink"]))]
-        print(
-            f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{100 * left[1] / left[0]:8.1f} (its own blink: {100 * left[2] / left[0]:.1f})"
-        )
+        ours, own = 100 * left[1] / left[0], 100 * left[2] / left[0]
+        print(f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{ours:8.1f} (its own blink: {own:.1f})")
 
 
 def _eyes_open(anny: Anny, body: Body, mesh: meshkin.Mesh, offsets: np.ndarray) -> float:
@@ -222,7 +221,7 @@ def speed(anny: Anny) -> None:
     fine = igl.upsample(np.hstack([body.vertices, anny.weights[:, :60]]), anny.triangles, 2)
     meshes = []
     for name, faces in (("Source", 200_000), ("Target", 200_200)):
-        vertices, triangles, _, born = igl.qslim(
+        vertices, triangles, *_ = igl.qslim(
             np.asfortranarray(fine[0][:, :3]), np.asfortranarray(fine[1], np.int32), faces
         )
         meshes.append(add_mesh(name, vertices * [1, 1, 1 + (name == "Target") / 10], triangles))

@@ -21,6 +21,8 @@ app = typer.Typer(
 
 Source = Annotated[Path, typer.Argument(help="The mesh that has the data.", exists=True, dir_okay=False)]
 Target = Annotated[Path, typer.Argument(help="The mesh that receives it.", exists=True, dir_okay=False)]
+LandmarkFile = Annotated[Path | None, typer.Option(help="A landmark file (.json).", exists=True, dir_okay=False)]
+Mirrored = Annotated[bool, typer.Option("--mirrored", help="Match the target's left with the source's right.")]
 Symmetry = Annotated[bool, typer.Option(help="Make left and right agree, where both meshes are symmetric.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the dense stages run.")]
 
@@ -30,19 +32,22 @@ def match(
     source: Source,
     target: Target,
     output: Annotated[Path, typer.Option("--output", "-o", help="The map to write (.npz).", dir_okay=False)],
+    landmarks: LandmarkFile = None,
+    mirrored: Mirrored = False,
     symmetry: Symmetry = True,
     device: Device = "auto",
 ) -> None:
     """Find where each target vertex lies on the source. Reads OBJ, PLY, STL, OFF and glTF, without Blender."""
     from ..core import pipeline
+    from ..core.landmark_files import read_landmarks
     from .meshes import READABLE, read_mesh
 
     check_formats(READABLE, source, target)
     check_output(output, (".npz",), source, target)
     with reporting() as progress:
-        found = pipeline.match(
-            read_mesh(source), read_mesh(target), device=device, progress=progress, symmetry=symmetry
-        )
+        meshes = read_mesh(source), read_mesh(target)
+        pairs = read_landmarks(landmarks, *meshes) if landmarks else None
+        found = pipeline.match(*meshes, pairs, device, progress, symmetry=symmetry, mirrored=mirrored or None)
         found.save(output)
     finish(f"Wrote {output}", found)
 
@@ -84,6 +89,8 @@ def transfer(
         bool | None, typer.Option(help="Whether the target is worn over the source.", show_default="recognised")
     ] = None,
     posed: Annotated[bool, typer.Option("--posed", help="Match the source as it is posed, not at rest.")] = False,
+    landmarks: LandmarkFile = None,
+    mirrored: Mirrored = False,
     symmetry: Symmetry = True,
     device: Device = "auto",
 ) -> None:
@@ -92,9 +99,11 @@ def transfer(
     from .blender import quiet_blender
 
     with reporting() as progress, quiet_blender():
-        from ..addon import files
+        from ..addon import files, registry
+        from ..addon.landmarks import paired_landmarks
         from ..addon.subjects import read_subjects
         from ..addon.transfer import transfer
+        from ..core.landmark_files import read_landmarks
         from ..core.progress import within
         from ..core.transfer.choices import Choices
 
@@ -102,8 +111,15 @@ def transfer(
         check_formats(files.READABLE, source, target)
         check_output(output, files.WRITABLE, source, target)
         progress(0, "Opening the files")
+        registry.register()  # for the landmarks that .blend files hold
         with files.open_pair(source, target) as objects, read_subjects(*objects) as subjects:
-            request = subjects.request(posed, symmetry=symmetry, garment=garment)
+            meshes = subjects.source.mesh, subjects.seen.mesh
+            pairs = (
+                read_landmarks(landmarks, *meshes) if landmarks else paired_landmarks(subjects.source, subjects.seen)
+            )
+            request = subjects.request(
+                posed, landmarks=pairs, symmetry=symmetry, mirrored=mirrored or None, garment=garment
+            )
             found = request.matched(device, within(progress, 0.1, 0.5))
             back = request.reversed().matched(device) if choices.shape == "RETOPOLOGY" else None
             written = transfer(found, subjects, choices, back, within(progress, 0.5, 0.9))

@@ -1,5 +1,6 @@
 """Versioned `.npz` files. They hold arrays only, so opening one never runs code."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -12,14 +13,20 @@ from .errors import MeshkinError
 from .files import replacing
 
 
+def packed(kind: str, version: int, arrays: Mapping[str, Any]) -> bytes:
+    np.savez_compressed(file := io.BytesIO(), format=kind, version=version, **arrays)
+    return file.getvalue()
+
+
 def write_archive(path: Path, kind: str, version: int, arrays: Mapping[str, Any]) -> None:
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, format=kind, version=version, **arrays)
+    with replacing(path) as scratch:
+        scratch.write_bytes(packed(kind, version, arrays))
 
 
-def read_archive(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
+def read_archive(where: Path | bytes, kind: str, version: int) -> dict[str, np.ndarray]:
+    file, path = (io.BytesIO(where), f"The stored {kind}") if isinstance(where, bytes) else (where, str(where))
     try:
-        with np.load(path, allow_pickle=False) as archive:
+        with np.load(file, allow_pickle=False) as archive:
             arrays = dict(archive)
     except OSError as error:
         raise MeshkinError(f"Cannot read {path}: {error.strerror or error}.") from error

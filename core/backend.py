@@ -17,6 +17,13 @@ Array = Any  # numpy's or torch's
 class Backend:
     torch_device: str | None = None  # None for numpy
 
+    def name(self) -> str:
+        if self.torch_device != "cuda":
+            return "the processor" + ", through torch" * bool(self.torch_device)
+        import torch
+
+        return torch.cuda.get_device_name()
+
     def put(self, values: np.ndarray) -> Array:
         """The array on this backend, with real numbers in single precision."""
         values = np.ascontiguousarray(values, np.float32 if values.dtype.kind == "f" else None)
@@ -44,6 +51,8 @@ def relative_exp(logits: Array) -> Array:
 
 
 def choose_backend(device: str) -> Backend:
+    if device == "torch-cpu":  # to test an installation of torch
+        return Backend("cpu")
     if device not in ("auto", "cpu", "cuda"):
         raise MeshkinError(f"Unknown device {device!r}. Choose auto, cpu or cuda.")
     # Importing torch takes longer than a whole match, so `auto` first looks for NVIDIA's driver.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .archive import read_archive, write_archive
+from .archive import packed, read_archive, write_archive
 from .errors import MeshkinError
 from .geometry import blend_matrix
 
@@ -65,11 +65,16 @@ class Correspondence:
     def save(self, path: str | os.PathLike[str]) -> None:
         write_archive(Path(path), FORMAT, VERSION, self.arrays())
 
+    def to_bytes(self) -> bytes:
+        """The content of its file."""
+        return packed(FORMAT, VERSION, self.arrays())
+
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Correspondence":
+    def load(cls, path: str | os.PathLike[str] | bytes) -> "Correspondence":
         # Version 1 had none of the fields that have a default.
         arrays = {one.name: np.array(one.default) for one in fields(cls) if one.default is not MISSING}
-        arrays |= read_archive(Path(path), FORMAT, VERSION)
+        arrays |= read_archive(path if isinstance(path, bytes) else Path(path), FORMAT, VERSION)
         if missing := [field.name for field in fields(cls) if field.name not in arrays]:
-            raise MeshkinError(f"{path} is damaged: it has no {missing[0]}.")
+            name = "The stored map" if isinstance(path, bytes) else path
+            raise MeshkinError(f"{name} is damaged: it has no {missing[0]}.")
         return cls(**{one.name: (v if (v := arrays[one.name]).ndim else v.item()) for one in fields(cls)})

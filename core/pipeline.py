@@ -22,7 +22,8 @@ from .garment import garment_match, is_garment
 from .landmarks import Landmarks, Pairs, checked_landmarks
 from .mesh import Mesh
 from .progress import Progress, silent
-from .shape import Shape, prepare
+from .shape import Shape
+from .shelf import Shelf
 
 MIRRORING = 0.08  # how much better landmarks must suit the target's mirror image, for left and right to be swapped
 
@@ -37,13 +38,15 @@ def match(
     exclude_source: ArrayLike | None = None,
     exclude_target: ArrayLike | None = None,
     symmetry: bool = True,
+    mirrored: bool | None = None,
     garment: bool | None = False,
+    shelf: Shelf | None = None,
 ) -> Correspondence:
     """Find, for each target vertex, its point on the source.
 
     `landmarks` are [source, target] pairs of vertices or `SurfacePoint`s. `device` is "auto", "cpu" or "cuda". The
-    vertices to exclude are given as a mask or as indices. A `garment` is matched with the skin that it sits over; with
-    None, Meshkin decides whether the target is one.
+    vertices to exclude are given as a mask or as indices. `mirrored` matches left with right, and a `garment` is
+    matched with the skin that it sits over; with None, Meshkin decides. A `shelf` keeps prepared shapes between calls.
     """
     if not (isinstance(source, Mesh) and isinstance(target, Mesh)):
         raise MeshkinError("The source and the target must each be a meshkin.Mesh(vertices, triangles).")
@@ -51,18 +54,18 @@ def match(
     unused = excluded_vertices(source, exclude_source, known.source)
     unmatched = excluded_vertices(target, exclude_target, known.target)
     (ours, faces), (theirs, _) = included(source, unused), included(target, unmatched)
-    backend, model = choose_backend(device), shipped_model()
+    backend, model, shelf = choose_backend(device), shipped_model(), shelf or Shelf()
 
-    found = None if unused.any() else same_order_copy(source, target, known)
-    if garment or (garment is None and found is None and not len(known) and is_garment(ours, theirs)):
+    found = None if unused.any() or mirrored else same_order_copy(source, target, known)
+    if garment or (garment is None and found is None and not (len(known) or mirrored) and is_garment(ours, theirs)):
         found = garment_match(ours, theirs)
         found = replace(found, faces=faces[found.faces])
     elif found is None:
         progress(0, "Reading the source")
-        source_shape = prepare(ours, model, backend, _beside(source, unused))
+        source_shape = shelf.prepare(ours, model, backend, _beside(source, unused))
         progress(0.15, "Reading the target")
-        target_shape = prepare(theirs, model, backend, _beside(target, unmatched))
-        found = match_shapes(source_shape, target_shape, known, symmetry, progress)
+        target_shape = shelf.prepare(theirs, model, backend, _beside(target, unmatched))
+        found = match_shapes(source_shape, target_shape, known, symmetry, mirrored, progress)
         found = replace(found, faces=faces[found.faces])
         if copy := None if unused.any() else renumbered_copy(found, source, target, known):
             found = copy
@@ -72,10 +75,15 @@ def match(
 
 
 def match_shapes(
-    source: Shape, target: Shape, landmarks: Landmarks, symmetry: bool = True, progress: Progress = silent
+    source: Shape,
+    target: Shape,
+    landmarks: Landmarks,
+    symmetry: bool = True,
+    mirrored: bool | None = None,
+    progress: Progress = silent,
 ) -> Correspondence:
     progress(0.3, "Matching")
-    target, cells, mirrored = _either_hand(source, target, landmarks)
+    target, cells, mirrored = _either_hand(source, target, landmarks, mirrored)
     progress(0.4, "Fitting")
     wrapped = locked(source, target, wrap(source, target, cells, landmarks))
     progress(0.5, "Looking closer")
@@ -102,14 +110,17 @@ def match_shapes(
     )
 
 
-def _either_hand(source: Shape, target: Shape, landmarks: Landmarks) -> tuple[Shape, CellMatch, bool]:
+def _either_hand(
+    source: Shape, target: Shape, landmarks: Landmarks, mirrored: bool | None
+) -> tuple[Shape, CellMatch, bool]:
     """The target, or its mirror image if landmarks join left to right; its cells' match; and which it is."""
+    if mirrored:
+        return target.image, match_cells(source, target.image, landmarks), True
     cells = match_cells(source, target, landmarks)
-    if cells.contradicted:
-        image = Mesh(target.mesh.vertices * [-1, 1, 1], target.mesh.triangles[:, ::-1], target.mesh.name)
-        mirrored = prepare(image, target.model, target.backend, target.surface.cut)
-        if (other := match_cells(source, mirrored, landmarks)).score > cells.score + MIRRORING:
-            return mirrored, other, True
+    if mirrored is None and cells.contradicted:
+        other = match_cells(source, target.image, landmarks)
+        if other.score > cells.score + MIRRORING:
+            return target.image, other, True
     return target, cells, False
 
 

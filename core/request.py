@@ -1,6 +1,5 @@
 """Everything that decides a match, as one value that can be compared and sent to another process."""
 
-import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +9,10 @@ from .mesh import Mesh
 from .pipeline import match
 from .places import SurfacePoint
 from .progress import Progress, silent
+from .shelf import Shelf, digest
 
 _POOR = 0.6
+_shelf = Shelf()
 
 Point = int | SurfacePoint
 
@@ -25,11 +26,12 @@ class Request:
     landmarks: tuple[tuple[Point, Point], ...] = ()
     symmetry: bool = True
     garment: bool | None = None
+    mirrored: bool | None = None
     props: tuple[np.ndarray, np.ndarray] | None = None  # each mesh's vertices that only hang from a bone
 
     def matched(self, device: str = "auto", progress: Progress = silent) -> Correspondence:
         """An armful of props can be taken for limbs, so a poor match is tried again without them."""
-        options = {name: value for name, value in vars(self).items() if name != "props"}
+        options = {name: value for name, value in vars(self).items() if name != "props"} | {"shelf": _shelf}
         found = match(**options, device=device, progress=progress)
         if found.quality > _POOR or not self.props or self.landmarks or not any(map(np.any, self.props)):
             return found
@@ -39,6 +41,9 @@ class Request:
         bare = match(**options | {"exclude_source": ours, "exclude_target": theirs}, device=device, progress=progress)
         return bare if bare.quality > found.quality + 0.05 else found
 
+    def packed(self, device: str, progress: Progress = silent) -> bytes:
+        return self.matched(device, progress).to_bytes()
+
     def reversed(self) -> "Request":
         """For where each vertex of the source lies on the target."""
         landmarks = tuple((theirs, ours) for ours, theirs in self.landmarks)
@@ -47,8 +52,6 @@ class Request:
 
     def digest(self) -> str:
         """The same for two requests that must give the same match."""
-        digest = hashlib.sha256(repr((self.landmarks, self.symmetry, self.garment)).encode())
-        for mesh, excluded in ((self.source, self.exclude_source), (self.target, self.exclude_target)):
-            for values in (mesh.vertices, mesh.triangles, excluded):
-                digest.update(values.data)
-        return digest.hexdigest()
+        choices = np.frombuffer(repr((self.landmarks, self.symmetry, self.garment, self.mirrored)).encode(), np.uint8)
+        meshes = (values for mesh in (self.source, self.target) for values in (mesh.vertices, mesh.triangles))
+        return digest(choices, self.exclude_source, self.exclude_target, *meshes)

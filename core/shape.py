@@ -61,6 +61,12 @@ class Shape:
         return self.surface.normalised(self.mesh.vertices)
 
     @cached_property
+    def image(self) -> "Shape":
+        """Its mirror image, with the same vertices."""
+        mesh = Mesh(self.mesh.vertices * [-1, 1, 1], self.mesh.triangles[:, ::-1], self.mesh.name)
+        return prepare(mesh, self.model, self.backend, self.surface.cut)
+
+    @cached_property
     def mirror(self) -> Mirror | None:
         return find_mirror(self.surface, self.readings[0].turn[0])
 

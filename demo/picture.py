@@ -45,7 +45,7 @@ def draw(source_file: Path, result_file: Path, picture: Path) -> None:
 
 def _lay_out(item: Any, other: Any, row: int) -> None:
     """A copy of the mesh and its rig in each column."""
-    groups = read_groups(read_character([item]))
+    groups = read_groups(read_character([item]), item.parent)
     hues = np.array(
         [colorsys.hsv_to_rgb(rank * 0.382 % 1, 0.85, 0.85) for rank in np.argsort(np.argsort(groups.names))]
     )
@@ -61,7 +61,7 @@ def _lay_out(item: Any, other: Any, row: int) -> None:
         copy.data.shade_smooth()
         if material:
             copy.data.materials[0] = material
-        colours = np.column_stack([groups.weights @ hues, np.ones(len(groups.weights))])
+        colours = np.column_stack([groups.weights @ hues, np.ones(groups.weights.shape[0])])
         write(copy.data.color_attributes.new("Bones", "FLOAT_COLOR", "POINT").data, "color", colours)
         copy.data.shape_keys.key_blocks["Belly"].value = column == 3
         if column == 4:

@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -16,8 +17,8 @@ CONTENTS = ["__init__.py", "LICENSE", "README.md", "addon", "core", "models"]
 REQUIREMENTS = ["scipy==1.17.1", "libigl==2.6.3", "array-api-compat==1.16.0"]
 PYTHONS = ["3.11", "3.13"]  # Blender 4.5 to 5.0, and 5.1 on
 PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
-# Parts of libigl's wheel that Meshkin does not use, and whose licences do not let it pass them on.
-UNFREE = ("igl/triangle/", "igl/copyleft/")
+# Parts of libigl's wheel that Meshkin does not use. The licences of the first two do not let it pass them on.
+UNUSED = tuple(f"igl/{name}/" for name in ("triangle", "copyleft", "cycodebase", "embree", "predicates", "spectra"))
 
 
 def fetch_wheels(platform: str, folder: Path) -> None:
@@ -36,22 +37,33 @@ def fetch_wheels(platform: str, folder: Path) -> None:
                 check=True,
             )
         for wheel in Path(downloads).iterdir():
-            (copy_without_unfree if wheel.name.startswith("libigl") else shutil.copy)(wheel, folder / wheel.name)
+            (copy_without_unused if wheel.name.startswith("libigl") else shutil.copy)(wheel, folder / wheel.name)
 
 
-def copy_without_unfree(wheel: Path, copy: Path) -> None:
+def copy_without_unused(wheel: Path, copy: Path) -> None:
     with zipfile.ZipFile(wheel) as whole, zipfile.ZipFile(copy, "w") as part:
         for entry in whole.infolist():
             content = whole.read(entry)
             if entry.filename.endswith(".dist-info/RECORD"):
                 content = "".join(
-                    line for line in content.decode().splitlines(True) if not line.startswith(UNFREE)
+                    line for line in content.decode().splitlines(True) if not line.startswith(UNUSED)
                 ).encode()
-            if not entry.filename.startswith(UNFREE):
+            if not entry.filename.startswith(UNUSED):
                 part.writestr(entry, content)
 
 
-def build(platform: str) -> None:
+def notices(folder: Path) -> str:
+    """What is built into libigl, and then every licence that the wheels hold."""
+    texts = {}
+    for wheel in sorted(folder.iterdir()):
+        with zipfile.ZipFile(wheel) as archive:
+            for name in archive.namelist():
+                if re.search(r"(^|/)(LICEN[CS]E|COPYING|NOTICE)[^/]*$", name, re.I):
+                    texts[name] = f"## {name}\n\n```\n{archive.read(name).decode(errors='replace')}\n```\n"
+    return "\n".join([Path(__file__).with_name("notices.md").read_text("utf-8"), *texts.values()])
+
+
+def build(platform: str, output: Path, oldest: str | None) -> None:
     """With Blender's own builder, which validates the manifest and runs without importing bpy."""
     bpy = importlib.util.find_spec("bpy")
     assert bpy and bpy.origin
@@ -68,17 +80,22 @@ def build(platform: str) -> None:
         (stage / "wheels").mkdir()
         fetch_wheels(platform, stage / "wheels")
         wheels = sorted(f"./wheels/{wheel.name}" for wheel in (stage / "wheels").iterdir())
-        manifest = (ROOT / "blender_manifest.toml").read_text("utf-8")
-        manifest += f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
+        manifest = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
+        manifest += (ROOT / "blender_manifest.toml").read_text("utf-8")
+        if oldest:
+            manifest = re.sub(r"(blender_version_min = ).*", rf'\1"{oldest}"', manifest)
+        (stage / "THIRD-PARTY.md").write_text(notices(stage / "wheels"), "utf-8")
         (stage / "blender_manifest.toml").write_text(manifest, "utf-8")
-        (ROOT / "dist").mkdir(exist_ok=True)
-        options = ["--source-dir", str(stage), "--output-dir", str(ROOT / "dist"), "--split-platforms"]
+        output.mkdir(exist_ok=True)
+        options = ["--source-dir", str(stage), "--output-dir", str(output), "--split-platforms"]
         subprocess.run([sys.executable, builder, "build", *options], check=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--platform", choices=PLATFORMS, help="build for this one only")
-    only = parser.parse_args().platform
-    for one in [only] if only else PLATFORMS:
-        build(one)
+    parser.add_argument("--output", type=Path, default=ROOT / "dist")
+    parser.add_argument("--oldest", help="let it install in this older Blender, for a test")
+    options = parser.parse_args()
+    for one in [options.platform] if options.platform else PLATFORMS:
+        build(one, options.output, options.oldest)

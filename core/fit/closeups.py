@@ -1,7 +1,8 @@
 """Lips, lids and fingers are smaller than a cell. So heads, faces and hands are cut out and matched again, up close."""
 
+import weakref
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
@@ -15,6 +16,7 @@ from ..landmarks import Landmarks
 from ..mesh import Mesh
 from ..places import Places
 from ..shape import Shape, prepare
+from ..shelf import digest
 from .locking import locked
 from .placement import Placement, placed
 from .schedule import CLOSE, CLOSEST
@@ -43,17 +45,12 @@ class CloseUp:
     vertices: np.ndarray  # of the mesh that it was cut from
     triangles: np.ndarray
     say: np.ndarray  # (vertices,) 0 at the cut, and 1 well inside
+    latest: dict[tuple, Placement] = field(default_factory=dict)
 
 
 def sharpened(source: Shape, target: Shape, placement: Placement, landmarks: Landmarks) -> Placement:
     for ours, theirs in _pairs(source, target, placement):
-        within = _within(landmarks, ours, theirs)
-        cells = match_cells(ours.shape, theirs.shape, within)
-        wrapped = wrap(
-            ours.shape, theirs.shape, cells, within, CLOSEST if source.model is closeup_model(HEAD) else CLOSE
-        )
-        close = placed(ours.shape, theirs.shape, locked(ours.shape, theirs.shape, wrapped))
-        close = sharpened(ours.shape, theirs.shape, close, within)
+        close = _matched(ours, theirs, _within(landmarks, ours, theirs), source.model is closeup_model(HEAD))
         surface = ours.shape.surface
         moves = source.surface.normalised(close.points * surface.size + surface.centre)
         moves -= placement.points[theirs.vertices]
@@ -65,6 +62,20 @@ def sharpened(source: Shape, target: Shape, placement: Placement, landmarks: Lan
             landing[ours.triangles] |= close.landing
             placement = replace(placement, points=points, fitted=fitted, landing=landing)
     return placement
+
+
+def _matched(source: CloseUp, target: CloseUp, landmarks: Landmarks, closest: bool) -> Placement:
+    """It is kept, as a landmark that is added elsewhere makes no difference to it."""
+    ours, theirs = source.shape, target.shape
+    key = (
+        weakref.ref(ours),
+        digest(*(values for side in (landmarks.source, landmarks.target) for values in vars(side).values())),
+    )
+    if key not in target.latest:
+        wrapped = wrap(ours, theirs, match_cells(ours, theirs, landmarks), landmarks, CLOSEST if closest else CLOSE)
+        target.latest.clear()
+        target.latest[key] = sharpened(ours, theirs, placed(ours, theirs, locked(ours, theirs, wrapped)), landmarks)
+    return target.latest[key]
 
 
 def _pairs(source: Shape, target: Shape, placement: Placement) -> Iterator[tuple[CloseUp, CloseUp]]:

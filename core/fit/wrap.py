@@ -9,8 +9,8 @@ from ..geometry import applied
 from ..landmarks import Landmarks
 from ..shape import Shape
 from .deformation import Deformation
-from .schedule import WIDE, Schedule
 from .forces import CellPull, RimPull, SurfacePull
+from .schedule import WIDE, Schedule
 
 FIRST_PULL = 500.0  # of the cells alone
 ROUNDS = 4  # at each pull

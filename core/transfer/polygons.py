@@ -1,7 +1,8 @@
 """A mesh with its polygons, corners and edges, which is where most data lives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,10 @@ class Polygons:
         edges, edge = np.unique(np.sort(half_edges(mesh.triangles), axis=1), axis=0, return_inverse=True)
         corners = np.arange(mesh.triangles.size)
         return cls(mesh, mesh.triangles.ravel(), corners // 3, edge.ravel(), edges, corners.reshape(-1, 3))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a worker: without what has been cached, some of which cannot be pickled."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def on_corners(self, values: np.ndarray) -> np.ndarray:
         """(corners, d) from values (triangles, 3, d)."""

@@ -24,7 +24,9 @@ class KeyCarrier:
 
     def __init__(self, pair: Pair, parts: LooseParts, filling: Filling) -> None:
         self.pair, self.parts, self.filling, self.frames = pair, parts, filling, pair.frames.astype(np.float32)
-        dense = len(pair.target.welded) > _DENSER * 2 * np.count_nonzero(np.bincount(pair.source.twin[pair.found.corners].ravel()))
+        dense = len(pair.target.welded) > _DENSER * 2 * np.count_nonzero(
+            np.bincount(pair.source.twin[pair.found.corners].ravel())
+        )
         self.interpolated: Callable[[np.ndarray], np.ndarray] = (
             Cubic(pair) if dense and not pair.exact else pair.found.blend().astype(np.float32).dot
         )

@@ -1,4 +1,4 @@
-"""Resample the source's images into the target's own UVs. Each texel goes through the match, so pose does not matter."""
+"""Resample the source's images into the target's own UVs, texel by texel through the match, whatever the pose."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,0 +1,91 @@
+"""The steps of a match and of a transfer, for operators to run. The match is kept on the target."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.correspondence import Correspondence
+from ..core.errors import MeshkinError
+from ..core.request import Request
+from ..core.transfer.choices import Choices
+from ..core.transfer.job import carry
+from ..core.worker.client import Call
+from .choices import GARMENT
+from .jobs import device
+from .landmarks import paired_landmarks
+from .names import named_objects
+from .plan import Plan
+from .stored import holder, kept_on, steering, topologies
+from .subjects import Subjects, read_subjects
+from .transaction import all_or_nothing
+from .transfer import transfer, write
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A source and a target by name, which holds through an undo, and how they are to be matched."""
+
+    source: str
+    target: str
+    choices: dict[str, Any]
+
+    def objects(self) -> tuple[list[Any], list[Any]]:
+        return named_objects(self.source, "source"), named_objects(self.target, "target")
+
+    def request(self, subjects: Subjects) -> Request:
+        options = self.choices | {
+            "garment": GARMENT[self.choices["garment"]],
+            "mirrored": self.choices["mirrored"] or None,
+        }
+        return subjects.request(landmarks=paired_landmarks(subjects.source, subjects.seen), **options)
+
+    @contextmanager
+    def unchanged(self, request: Request) -> Iterator[Subjects]:
+        with read_subjects(*self.objects()) as subjects:
+            if self.request(subjects).digest() != request.digest():
+                raise self.changed()
+            yield subjects
+
+    def changed(self) -> MeshkinError:
+        return MeshkinError(f"{self.source} or {self.target} changed while Meshkin was at work. Try again.")
+
+
+def matched(pairing: Pairing) -> Generator[Call | None, Any, tuple[Request, Correspondence]]:
+    """The stored match if nothing that decides it has changed, and otherwise a new one."""
+    sources, targets = pairing.objects()
+    with read_subjects(sources, targets) as subjects:
+        yield None
+        request = pairing.request(subjects)
+    facts = {"source": pairing.source, "request": request.digest(), "topologies": topologies(sources + targets)}
+    facts["steering"] = steering(sources + targets, pairing.choices)
+    store = kept_on(holder(targets))
+    stored = store.get("match") if store.request == facts["request"] else None
+    data = stored or (yield Call(Request.packed, (request, device())))
+    found, item = Correspondence.load(data), holder(pairing.objects()[1])
+    if not item.library:
+        store = kept_on(item, writing=True)
+        store["match"] = data
+        for name, value in (facts | {"verdict": found.verdict(), "doubtful": found.doubtful}).items():
+            setattr(store, name, value)
+    return request, found
+
+
+def transferred(
+    pairing: Pairing, request: Request, found: Correspondence, choices: Choices, is_here: bool
+) -> Generator[Call | None, Any, str]:
+    back = (yield Call(Request.matched, (request.reversed(), device()))) if choices.shape == "RETOPOLOGY" else None
+    if is_here or choices.cut_seams:  # cutting changes the mesh that the rest is computed on
+        with pairing.unchanged(request) as subjects:
+            return transfer(found, subjects, choices, back)
+    yield None
+    with pairing.unchanged(request) as subjects:
+        plan = Plan(found, subjects, choices)
+        yield from plan.reading()
+        job, outline = plan.job, plan.outline()
+    carried = yield Call(carry, (job,))
+    with pairing.unchanged(request) as subjects, all_or_nothing(subjects.target):
+        plan = Plan(found, subjects, choices).read()
+        if plan.outline() != outline:
+            raise pairing.changed()
+        return write(plan, carried, back)

@@ -1,0 +1,113 @@
+"""All that is read for a transfer: the core's job, and what its result is to be written with."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core.correspondence import Correspondence
+from ..core.transfer.choices import Choices, PartMode
+from ..core.transfer.job import Job, RigJob
+from .attributes import read_attributes, read_normals
+from .character import Character, read_character
+from .cutting import cut_along_seams
+from .marks import PART_MODE, marks
+from .materials import Materials, read_materials
+from .rig import named_armature, read_bones
+from .shape_keys import Key, read_keys, relative_keys
+from .subjects import Subjects, own_vertices
+from .textures import Baking, has_own_look, plan_baking
+from .uv_maps import RENDERED, read_uv_maps
+from .vertex_groups import own_influences, read_groups
+
+
+class Plan:
+    job: Job
+
+    def __init__(self, found: Correspondence, subjects: Subjects, choices: Choices) -> None:
+        self.found, self.subjects, self.choices = found, subjects, choices
+        self.source, self.target = subjects.source, subjects.target
+        self.keys: list[Key] = []
+        self.masks: set[str] = set()  # the groups that those keys need
+        self.armature: Any = None  # to bind to
+        self.materials: Materials | None = None
+        self.baking: Baking | None = None
+
+    def reading(self) -> Iterator[None]:
+        """Fill the plan in, with a pause after each kind of data. Only cutting seams changes anything."""
+        for step in (self._read_meshes, self._read_keys, self._read_groups, self._read_look, self._read_attributes):
+            step()
+            yield
+
+    def read(self) -> "Plan":
+        list(self.reading())
+        return self
+
+    def outline(self) -> tuple:
+        """Equal for two plans if the result of one's job can be written with the other."""
+        job, materials, baking = self.job, self.materials, self.baking
+        return (
+            [key.original.name for key in self.keys],
+            job.groups and job.groups.names,
+            job.rig and job.rig.names,
+            list(job.uv_maps),
+            len(job.target.corner_faces),
+            materials and [material and material.name for material in materials.materials],
+            baking and (baking.wiring, [zlib.crc32(canvas.atlas.uvs.data) for canvas in baking.canvases]),
+        )
+
+    def _read_meshes(self) -> None:
+        choices, source = self.choices, self.source
+        own = self.found.of_vertices(own_vertices(self.target, self.subjects.seen))
+        uv_maps = read_uv_maps(source) if choices.uvs or choices.textures != "NEVER" else {}
+        if choices.uvs and choices.cut_seams and uv_maps:
+            own = cut_along_seams(own, source, self.target, uv_maps[RENDERED])
+            self.target = read_character(part.object for part in self.target)
+        polygons, wraps = (source.polygons, self.target.polygons), choices.shape == "WRAP"
+        self.job = Job(own, *polygons, part_modes(self.target), uv_maps=uv_maps, carries_uvs=choices.uvs, wraps=wraps)
+
+    def _read_keys(self) -> None:
+        self.keys = read_keys(self.source) if self.choices.shape_keys else []
+        for part in self.target if self.keys else []:
+            relative_keys(part.object)
+        self.masks = {key.original.vertex_group for key in self.keys} - {""}
+        self.job = replace(self.job, keys=[key.offsets for key in self.keys])
+
+    def _read_groups(self) -> None:
+        choices, source, original = self.choices, self.source, self.source.armature()
+        if not (choices.vertex_groups or self.masks) or not (groups := read_groups(source, original)).names:
+            return
+        rig, rigs = None, choices.rig and choices.vertex_groups
+        if rigs and choices.armature:
+            self.armature = named_armature(choices.armature, groups)
+            if not original:
+                groups = replace(groups, deforming=np.isin(groups.names, self.armature.pose.bones.keys()))
+        elif rigs and original and groups.most_influences() and not choices.edits_weights():
+            rig = RigJob(read_bones(original), original.data.bones.keys(), self.found, self.subjects.seen.mesh)
+        most = choices.influences or (own_influences(source) if any(part.modified for part in source) else 0)
+        self.job = replace(self.job, groups=groups, influences=most, rig=rig)
+
+    def _read_look(self) -> None:
+        choices, target = self.choices, self.target
+        self.materials = materials = read_materials(self.source)
+        is_unwrapped = any(part.data.uv_layers for part in target) and not has_own_look(target)
+        if materials and (choices.textures == "ALWAYS" or (choices.textures == "AUTO" and is_unwrapped)):
+            self.baking = plan_baking(materials, target)
+        if self.baking:
+            atlases = [canvas.atlas for canvas in self.baking.canvases]
+            self.job = replace(self.job, bakes=self.baking.bakes, atlases=atlases, texture_size=choices.texture_size)
+        # Materials go with the UVs. Those that need none go with the attributes too.
+        plain = not any(part.data.uv_layers for part in self.source)
+        if materials and (self.baking or choices.uvs or (choices.attributes and plain)):
+            self.job = replace(self.job, materials=materials.of_triangles)
+
+    def _read_attributes(self) -> None:
+        if self.choices.attributes:
+            attributes = read_attributes(self.source, is_copy=self.found.quality == 1)
+            self.job = replace(self.job, attributes=attributes, normals=read_normals(self.source))
+
+
+def part_modes(character: Character) -> np.ndarray:
+    return np.concatenate([marks(part.data, PART_MODE) for part in character]).clip(0, max(PartMode))

@@ -1,0 +1,124 @@
+"""Which Python does the work, and on what device."""
+
+import shutil
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+
+from ..core.errors import MeshkinError
+from ..core.worker import environment
+from ..core.worker.client import Call
+from . import jobs
+from .jobs import PACKAGE, JobOperator
+
+
+def _forget_device(preferences: Any, _: Any) -> None:
+    preferences.device_in_use = ""
+
+
+class MeshkinPreferences(bpy.types.AddonPreferences):
+    bl_idname = PACKAGE
+
+    python: StringProperty(
+        name="Python",
+        description="A Python that has torch, scipy, libigl and array-api-compat. Leave it empty to use Blender's own",
+        subtype="FILE_PATH",
+        update=_forget_device,
+    )
+    device: EnumProperty(
+        name="Device",
+        description="Where that Python runs the network",
+        items=[
+            ("auto", "GPU if There Is One", "An NVIDIA GPU, and otherwise the processor"),
+            ("cpu", "Processor", "Never use torch"),
+            ("torch-cpu", "Processor, through torch", "To check a torch installation that has no GPU"),
+        ],
+        update=_forget_device,
+    )
+    device_in_use: StringProperty()
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.use_property_split = True
+        known = (self.device_in_use or "not tested yet") if self.python else "the processor"
+        layout.label(text=f"Device in use: {known}", icon="SYSTEM")
+        layout.prop(self, "python")
+        if self.python:
+            layout.prop(self, "device")
+        if jobs.running:
+            layout.progress(factor=jobs.running.done, text=jobs.running.doing)
+        row = layout.row()
+        for operator in (MESHKIN_OT_set_up_gpu, MESHKIN_OT_test_device, MESHKIN_OT_remove_gpu):
+            row.operator(operator.bl_idname)
+
+
+class MESHKIN_OT_test_device(JobOperator, bpy.types.Operator):
+    """Run a small match, and show which device it ran on"""
+
+    bl_idname = "meshkin.test_device"
+    bl_label = "Test"
+
+    def steps(self) -> Generator[Call, Any, str]:
+        return (yield from _tested())
+
+
+class MESHKIN_OT_set_up_gpu(JobOperator, bpy.types.Operator):
+    """Download torch into Meshkin's own folder, so that matching can use an NVIDIA GPU"""
+
+    bl_idname = "meshkin.set_up_gpu"
+    bl_label = "Set Up GPU"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        if not bpy.app.online_access:
+            cls.poll_message_set("Allow Online Access in the preferences, under System")
+        return bpy.app.online_access and super().poll(context)
+
+    def invoke(self, context: Any, event: Any) -> set[Any]:
+        message = f"This downloads {environment.DOWNLOAD}."
+        return context.window_manager.invoke_confirm(self, event, message=message, confirm_text="Download")
+
+    def execute(self, context: Any) -> set[Any]:
+        return self.wait(context) if bpy.app.background else self.begin(context)
+
+    def steps(self) -> Generator[Call, Any, str]:
+        jobs.preferences().python = ""
+        python = yield Call(environment.install, (_folder(),))
+        jobs.preferences().python = str(python)
+        return (yield from _tested())
+
+
+class MESHKIN_OT_remove_gpu(JobOperator, bpy.types.Operator):
+    """Delete the environment that Set Up GPU made"""
+
+    bl_idname = "meshkin.remove_gpu"
+    bl_label = "Remove"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Nothing has been set up")
+        return PACKAGE.startswith("bl_ext.") and _folder().exists() and super().poll(context)
+
+    def steps(self) -> Generator[Call, Any, str]:
+        if jobs.preferences().python == str(environment.python_in(_folder())):
+            jobs.preferences().python = ""
+        jobs.stop_worker()
+        shutil.rmtree(_folder(), ignore_errors=True)
+        yield from ()
+        return "Removed the GPU environment"
+
+
+def _tested() -> Generator[Call, Any, str]:
+    name = yield Call(environment.tested_device, (jobs.device(),))
+    if preferences := jobs.preferences():
+        preferences.device_in_use = name
+    return f"Meshkin runs on {name}"
+
+
+def _folder() -> Path:
+    if not PACKAGE.startswith("bl_ext."):
+        raise MeshkinError("Meshkin is not installed as an extension, so it has no folder of its own.")
+    return Path(bpy.utils.extension_path_user(PACKAGE)) / "gpu"

@@ -1,0 +1,86 @@
+"""One character in the side-by-side view: where it is on the screen, and what is under the cursor."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.places import SurfacePoint
+from ...core.surface.closest import Finder
+
+
+@dataclass(eq=False)
+class Figure:
+    """It is seen without perspective, turned as the viewport is, in a box of the region."""
+
+    name: str
+    vertices: np.ndarray
+    triangles: np.ndarray
+    values: np.ndarray  # (vertices, 3) for the shader
+    markers: dict[str, SurfacePoint] = field(default_factory=dict)
+    box: np.ndarray = field(default_factory=lambda: np.array([0.0, 0, 1, 1]))  # left, bottom, width and height
+    turn: np.ndarray = field(default_factory=lambda: np.eye(3))  # from the world to the view
+    batch: Any = None
+
+    def __post_init__(self) -> None:
+        self.frame()
+
+    def frame(self) -> None:
+        low, high = self.vertices.min(axis=0), self.vertices.max(axis=0)
+        self.centre, self.zoom, self.extent = (low + high) / 2, 1.0, high - low
+
+    @property
+    def scale(self) -> float:
+        """Pixels for each unit."""
+        return self.zoom * 0.85 * min(self.box[2] / (self.extent[:2].max() + 1e-30), self.box[3] / self.extent.max())
+
+    @property
+    def depth(self) -> float:
+        return 2 * float(np.linalg.norm(self.extent))
+
+    def matrix(self, width: int, height: int) -> np.ndarray:
+        """(4, 4) to the clip space of a region."""
+        scales = np.array([2 * self.scale / width, 2 * self.scale / height, -1 / self.depth])
+        middle = np.append(2 * self._middle() / [width, height] - 1, 0)
+        linear = scales[:, None] * self.turn
+        return np.vstack([np.column_stack([linear, middle - linear @ self.centre]), [0, 0, 0, 1]])
+
+    def holds(self, pixel: np.ndarray) -> bool:
+        return bool(((pixel >= self.box[:2]) & (pixel < self.box[:2] + self.box[2:])).all())
+
+    def position(self, point: SurfacePoint) -> np.ndarray:
+        return np.array(point.barycentric) @ self.vertices[self.triangles[point.triangle]]
+
+    def pixel(self, position: np.ndarray) -> np.ndarray:
+        return self._middle() + self.scale * (self.turn @ (position - self.centre))[:2]
+
+    def under(self, pixel: np.ndarray) -> SurfacePoint | None:
+        origin = self.centre + np.append((pixel - self._middle()) / self.scale, self.depth) @ self.turn
+        finder = self._finder
+        faces, _, shares = finder.tree.intersect_ray_first(
+            finder.vertices, finder.triangles, origin[None], -self.turn[2:].copy()
+        )
+        return SurfacePoint(int(faces[0]), (1 - shares[0].sum(), *shares[0].tolist())) if faces[0] >= 0 else None
+
+    def is_hidden(self, position: np.ndarray) -> bool:
+        front = self.under(self.pixel(position))
+        return bool(front and np.linalg.norm(self.position(front) - position) > 0.002 * self.depth)
+
+    def magnify(self, factor: float, pixel: np.ndarray) -> None:
+        """About the point under the cursor, which also becomes the depth that the view turns about."""
+        offset = (pixel - self._middle()) / self.scale
+        self.zoom = float(np.clip(self.zoom * factor, 0.3, 200))
+        self.centre = self.centre + (offset - (pixel - self._middle()) / self.scale) @ self.turn[:2]
+        if factor > 1 and (point := self.under(pixel)):
+            self.centre += self.turn[2] * (self.turn[2] @ (self.position(point) - self.centre))
+
+    def drag(self, pixels: np.ndarray) -> None:
+        self.centre = self.centre - pixels / self.scale @ self.turn[:2]
+
+    def _middle(self) -> np.ndarray:
+        return self.box[:2] + self.box[2:] / 2
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.vertices, self.triangles)

@@ -1,0 +1,44 @@
+"""Both characters in one test pose, which shows at once where a rig would go wrong."""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.transform import Rotation
+
+from ..correspondence import Correspondence
+from ..geometry import applied, unit
+from ..mesh import Mesh
+from ..progress import Progress, silent
+from .rig import fit_rig, skinned
+from .skeleton import Bones
+
+_BEND = 0.7  # radians, at the joint of the longest bone; shorter ones bend less, so that a spine does not curl up
+
+
+def trial_pose(
+    found: Correspondence,
+    source: Mesh,
+    target: Mesh,
+    bones: Bones,
+    weights: sparse.csr_array,
+    progress: Progress = silent,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The source's vertices and the target's, with every joint bent."""
+    progress(0, "Posing")
+    rig = fit_rig(found, source, target, bones, weights)
+    straight, spans = rig.straightened().bones, bones.tails - bones.heads
+    lengths, used = np.linalg.norm(spans, axis=1), weights.sum(axis=0) > 0
+    bends = Rotation.from_rotvec(
+        unit(np.cross(spans, bones.z_axes)) * _BEND * (used * lengths / lengths[used].max())[:, None] ** 2
+    )
+
+    def motions(heads: np.ndarray, turns: np.ndarray) -> np.ndarray:
+        posed = np.tile(np.eye(4), (len(bones), 1, 1))
+        posed[:, :3] = np.dstack([turns, heads - applied(turns, heads)])
+        for bone, anchor in rig.anchors.items():
+            posed[bone] = posed[anchor] @ posed[bone] if anchor >= 0 else np.eye(4)
+        return posed[:, :3]
+
+    theirs = motions(straight.heads, rig.heading @ bends.as_matrix() @ rig.heading.T)
+    theirs = theirs @ np.hstack([rig.straight, np.tile([[0, 0, 0, 1]], (len(bones), 1, 1))])
+    ours = motions(bones.heads, bends.as_matrix())
+    return skinned(source.vertices, weights, ours)[0], skinned(target.vertices, found.blend() @ weights, theirs)[0]
