@@ -1,9 +1,10 @@
 # Blender's bpy wheels exist for Python 3.11 and 3.13 only. Set PYTHON to choose one yourself.
-CANDIDATES = python3.11 python3.13 $(wildcard $(HOME)/.pyenv/versions/3.1[13].*/bin/python)
-PYTHON ?= $(shell for python in $(CANDIDATES); do $$python -c '' 2>/dev/null && echo $$python && break; done)
+python = $(shell for series in $(1); do for python in python$$series $(HOME)/.pyenv/versions/$$series.*/bin/python; do \
+	$$python -c '' 2>/dev/null && echo $$python && exit; done; done)
+PYTHON ?= $(call python,3.11 3.13)
 BIN = .venv/bin
 
-.PHONY: demo test extension bench gpu-check
+.PHONY: demo test test-blenders extension bench gpu-check
 
 demo: .venv/with-blender
 	$(BIN)/python demo/run.py
@@ -16,6 +17,17 @@ test: .venv/with-dev
 		"$(CURDIR)/$(BIN)/mypy" --config-file meshkin/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" -p meshkin; \
 		status=$$?; rm -r $$folder; exit $$status
 	$(BIN)/pytest
+
+# The add-on's tests on both long-term releases of Blender.
+test-blenders: test-blender-4.5 test-blender-5.2
+
+test-blender-4.5: SERIES = 3.11
+test-blender-5.2: SERIES = 3.13
+test-blender-%:
+	@test -n "$(call python,$(SERIES))" || { echo "Blender $* needs Python $(SERIES). Install it."; exit 1; }
+	$(call python,$(SERIES)) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet --editable . "bpy==$*.*" hypothesis pytest
+	.venv-$*/bin/pytest -m blender
 
 extension: .venv/with-blender
 	$(BIN)/python tools/build_extension.py

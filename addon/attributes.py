@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.geometry import unit
+from ..core.geometry import sum_by, unit
 from ..core.transfer.attributes import Attribute
-from .arrays import read, read_floats, write
+from .arrays import read, read_floats, read_indices, write
 from .character import Character, Part
 
 # For each of Blender's types: the field that holds it, its width, and whether it can be blended.
@@ -45,7 +45,10 @@ def read_attributes(source: Character, is_copy: bool) -> list[Attribute]:
                 new = Attribute(own.name, own.domain, own.data_type, blank, blends)
                 values = found.setdefault((own.name, own.domain, own.data_type), new).values
                 values[part.spans[own.domain]] = read(own.data, field, width, dtype)
-    return [one for one in found.values() if one.name != "sharp_edge" or is_copy or one.values.mean() < _FACETED]
+                if own.name == "sharp_edge" and part.data.has_custom_normals and not is_copy:
+                    values[part.spans[own.domain], 0] &= _shaded_sharp(part.data)
+    useful = [one for one in found.values() if one.name not in _BUILT_IN or one.values.any()]
+    return [one for one in useful if one.name != "sharp_edge" or is_copy or one.values.mean() < _FACETED]
 
 
 def write_attributes(part: Part, attributes: list[Attribute], source: Character) -> dict[str, str]:
@@ -77,6 +80,14 @@ def read_normals(source: Character) -> np.ndarray | None:
 def write_normals(part: Part, normals: np.ndarray) -> None:
     part.data.shade_smooth()
     part.data.normals_split_custom_set(unit(normals[part.spans["CORNER"]] @ part.linear()).tolist())
+
+
+def _shaded_sharp(data: Any) -> np.ndarray:
+    """(edges,) whether the normals jump at both ends. Importers flag smooth edges too, to store their normals."""
+    vertices, normals = read_indices(data.loops, "vertex_index"), read_floats(data.corner_normals, "vector", 3)
+    smooth = unit(sum_by(vertices, normals, len(data.vertices)))
+    jumps = np.bincount(vertices, (normals * smooth[vertices]).sum(axis=1) < 0.995, len(data.vertices)) > 0
+    return jumps[read_indices(data.edges, "vertices", 2)].all(axis=1)
 
 
 def _world(part: Part, normals: np.ndarray) -> np.ndarray:

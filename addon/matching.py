@@ -1,5 +1,6 @@
 """The steps of a match and of a transfer, for operators to run. The match is kept on the target."""
 
+import base64
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -60,12 +61,12 @@ def matched(pairing: Pairing) -> Generator[Call | None, Any, tuple[Request, Corr
     facts = {"source": pairing.source, "request": request.digest(), "topologies": topologies(sources + targets)}
     facts["steering"] = steering(sources + targets, pairing.choices)
     store = kept_on(holder(targets))
-    stored = store.get("match") if store.request == facts["request"] else None
+    stored = base64.b64decode(store.match) if store.request == facts["request"] else None
     data = stored or (yield Call(Request.packed, (request, device())))
     found, item = Correspondence.load(data), holder(pairing.objects()[1])
     if not item.library:
         store = kept_on(item, writing=True)
-        store["match"] = data
+        facts |= {} if stored else {"match": base64.b64encode(data).decode()}
         for name, value in (facts | {"verdict": found.verdict(), "doubtful": found.doubtful}).items():
             setattr(store, name, value)
     return request, found

@@ -30,10 +30,9 @@ class MeshkinLandmark(bpy.types.PropertyGroup):
 
 
 class MeshkinObject(bpy.types.PropertyGroup):
-    """The match itself is the item "match": the bytes of a map file."""
-
     version: IntProperty()
     landmarks: CollectionProperty(type=MeshkinLandmark)
+    match: StringProperty()  # a map file in base64, as Blender cuts some strings of bytes short at a zero
     source: StringProperty()  # the name that the source had
     request: StringProperty()  # a digest of all that decided the match
     topologies: StringProperty()

@@ -40,6 +40,12 @@ def blender():
     meshkin.unregister()
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "blender" in item.fixturenames:
+            item.add_marker("blender")
+
+
 def pytest_sessionfinish(session, exitstatus):
     session.config.stash[STATUS] = int(exitstatus)
 

@@ -26,6 +26,17 @@ def test_match_writes_the_librarys_map(tmp_path, man_on_woman):
     assert all(np.array_equal(values, stored[name]) for name, values in man_on_woman.arrays().items())
 
 
+def test_match_obeys_a_landmark_file(tmp_path):
+    trimesh.Trimesh(chair().vertices, chair().triangles).export(tmp_path / "chair.ply")
+    trimesh.Trimesh(chair().vertices, chair().triangles).subdivide().export(tmp_path / "finer.ply")
+    pairs = '{"format": "meshkin landmarks", "version": 1, "landmarks": [{"source": 2, "target": 0}]}'
+    (tmp_path / "pairs.json").write_text(pairs)
+    files = (tmp_path / name for name in ("chair.ply", "finer.ply"))
+    meshkin("match", *files, "-o", tmp_path / "map.npz", "--landmarks", tmp_path / "pairs.json")
+    vertices = read_mesh(tmp_path / "chair.ply").vertices
+    assert Correspondence.load(tmp_path / "map.npz").carry(vertices)[0] == pytest.approx(vertices[2])
+
+
 def test_a_doubtful_match_is_written_and_exits_with_3(tmp_path):
     trimesh.Trimesh(chair().vertices, chair().triangles).export(tmp_path / "chair.stl")
     done = meshkin("match", tmp_path / "chair.stl", TARGET, "-o", tmp_path / "map.npz")

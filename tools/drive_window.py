@@ -149,7 +149,9 @@ def job() -> Steps:
     driver.call(meshkin.preview, style="COLOURS")
     yield from driver.finish("Colours")
     for side, figure in enumerate(views.current.figures):
-        yield from driver.point_at(side, figure.vertices[(figure.vertices[:, 2] - 5 * np.abs(figure.vertices[:, 0])).argmax()] - [0, 0, 0.11])
+        yield from driver.point_at(
+            side, figure.vertices[(figure.vertices[:, 2] - np.abs(figure.vertices[:, 0])).argmax()] - [0, 0, 0.09]
+        )
         for _ in range(7):
             yield from driver.send("WHEELUPMOUSE")
     yield from driver.shot("zoomed")

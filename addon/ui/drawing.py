@@ -31,7 +31,7 @@ _FRAGMENT = """
 void main() {
   vec3 colour = vec3(0.55);
   if (style == 1 || style == 2) {
-    colour = pow(0.58 + 0.38 * sin(shown * vec3(9.0, 14.0, 7.0) + vec3(0.0, 1.0, 2.0)), vec3(2.2));
+    colour = pow(0.58 + 0.38 * sin(shown * vec3(11.0, 20.0, 9.0) + shown.zxy * 6.0 + vec3(0.5, 0.0, 0.0)), vec3(2.2));
   }
   if (style == 2) {
     vec3 cell = floor(shown * 28.0 + 0.37);

@@ -146,8 +146,7 @@ class MESHKIN_PT_transfer(Section, bpy.types.Panel):
             row.active = (
                 name not in ("rig", "actions")
                 or (self.settings.vertex_groups and self.settings.rig)
-                or (name == "rig"
-                and self.settings.vertex_groups)
+                or (name == "rig" and self.settings.vertex_groups)
             )
             row.prop(self.settings, name, text=text)
         column = layout.column()

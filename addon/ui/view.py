@@ -98,9 +98,9 @@ class View:
             left, right = (
                 (max(left, start + other.width), right) if start < region.width / 2 else (left, min(right, start))
             )
-        top = region.height - 90 * drawing.unit_size()
+        bottom, top = 32 * drawing.unit_size(), region.height - 90 * drawing.unit_size()
         for side, figure in enumerate(self.figures):
-            figure.box = np.array([left + side * (right - left) / 2, 0, (right - left) / 2, top]).clip(1)
+            figure.box = np.array([left + side * (right - left) / 2, bottom, (right - left) / 2, top - bottom]).clip(1)
             figure.turn = np.array(region.data.view_rotation.to_matrix()).T
 
     def draw(self, area: Any, region: Any) -> None:

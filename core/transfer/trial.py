@@ -27,9 +27,14 @@ def trial_pose(
     rig = fit_rig(found, source, target, bones, weights)
     straight, spans = rig.straightened().bones, bones.tails - bones.heads
     lengths, used = np.linalg.norm(spans, axis=1), weights.sum(axis=0) > 0
-    bends = Rotation.from_rotvec(
-        unit(np.cross(spans, bones.z_axes)) * _BEND * (used * lengths / lengths[used].max())[:, None] ** 2
-    )
+    angles = _BEND * (used * lengths / lengths[used].max()) ** 2
+    # Along a limb the joints bend to and fro, as a hip and a knee do; forwards and outwards, to show from any side.
+    signs = np.ones(len(bones))
+    for bone, anchor in rig.anchors.items():
+        signs[bone] = signs[anchor] * (-1 if angles[anchor] > _BEND / 4 else 1) if anchor >= 0 else 1
+    sides = np.sign((bones.heads[:, 0] - np.median(bones.heads[:, 0])).round(4))
+    towards = np.column_stack([sides, -np.ones(len(bones)), np.zeros(len(bones))])
+    bends = Rotation.from_rotvec(unit(np.cross(spans, towards)) * (signs * angles)[:, None])
 
     def motions(heads: np.ndarray, turns: np.ndarray) -> np.ndarray:
         posed = np.tile(np.eye(4), (len(bones), 1, 1))
