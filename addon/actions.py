@@ -49,7 +49,7 @@ def _actions(armature: Any) -> Iterator[tuple[Any, Any]]:
     yield from ((action, slot) for action, slot in used.items() if curves_of(action, slot))
     own = {bone.path_from_id() for bone in armature.pose.bones}
     for action in bpy.data.actions:
-        if action not in used and ORIGINAL not in action and action.users <= action.use_fake_user:
+        if action not in used and action.get(ORIGINAL) is None and action.users <= action.use_fake_user:
             for slot in action.slots:
                 bag = curves_of(action, slot)
                 bones = {

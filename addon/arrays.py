@@ -6,7 +6,7 @@ import numpy as np
 
 
 def read(items: Any, attribute: str, width: int, dtype: type) -> np.ndarray:
-    values = np.empty((len(items), width), dtype)
+    values: np.ndarray = np.empty((len(items), width), dtype)
     items.foreach_get(attribute, values.ravel())
     return values
 

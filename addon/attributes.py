@@ -41,7 +41,7 @@ def read_attributes(source: Character, is_copy: bool) -> list[Attribute]:
             if own.data_type in _TYPES:
                 field, width, dtype, blends = _TYPES[own.data_type]
                 # Where an object has no colours, it is drawn as if they were white.
-                blank = np.full((source.count(own.domain), width), field == "color", dtype)
+                blank: np.ndarray = np.full((source.count(own.domain), width), field == "color", dtype)
                 new = Attribute(own.name, own.domain, own.data_type, blank, blends)
                 values = found.setdefault((own.name, own.domain, own.data_type), new).values
                 values[part.spans[own.domain]] = read(own.data, field, width, dtype)

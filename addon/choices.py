@@ -74,7 +74,11 @@ class TransferChoices:
         ],
     )
     texture_size: IntProperty(
-        name="Size", description="Of the new images. At 0, each has its original's", min=0, max=16384, subtype="PIXEL"
+        name="Size",
+        description="Of the new images. At 0, large enough to keep the originals' detail",
+        min=0,
+        max=16384,
+        subtype="PIXEL",
     )
     shape_keys: BoolProperty(
         name="Shape Keys",

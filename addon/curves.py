@@ -47,7 +47,7 @@ def write_rotations(bag: Any, owner: Any, times: np.ndarray, rotations: Rotation
         rewrite(bag, owner, "rotation_quaternion", times, values, rest=np.array([1.0, 0, 0, 0]))
     elif owner.rotation_mode == "AXIS_ANGLE":
         pairs = (Quaternion(value).to_axis_angle() for value in values)
-        rewrite(bag, owner, "rotation_axis_angle", times, np.array([[angle, *axis] for axis, angle in pairs]))
+        rewrite(bag, owner, "rotation_axis_angle", times, np.array([[angle, *axis[:]] for axis, angle in pairs]))
     else:
         angles = [Euler((0, 0, 0), owner.rotation_mode)]
         for value in values:

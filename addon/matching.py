@@ -35,7 +35,7 @@ class Pairing:
         return named_objects(self.source, "source"), named_objects(self.target, "target")
 
     def request(self, subjects: Subjects) -> Request:
-        options = self.choices | {
+        options: dict[str, Any] = self.choices | {
             "garment": GARMENT[self.choices["garment"]],
             "mirrored": self.choices["mirrored"] or None,
         }

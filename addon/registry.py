@@ -12,8 +12,8 @@ _types: Any = bpy.types
 _CLASSES = [
     one
     for module in (stored, settings, preferences, operators, landmark_operators, view_operators, panel)
-    for one in vars(module).values()
-    if isinstance(one, type) and issubclass(one, _types.bpy_struct) and one.__module__ == module.__name__
+    for name, one in vars(module).items()
+    if name.upper().startswith("MESHKIN") and one.__module__ == module.__name__
 ]
 
 

@@ -49,8 +49,6 @@ def write_keys(
 ) -> None:
     """Add the keys at rest. `stand_ins` gives, for an object of the source, what drivers should look at instead."""
     offsets = [one[part.vertices] for one in carried]
-    if not (share[part.vertices].any() and any(one.any() for one in offsets)):
-        return
     inverse, scale = np.linalg.pinv(part.linear()).T.astype(np.float32), share[part.vertices, None].astype(np.float32)
     rest, copies = rest_positions(part.data).astype(np.float32), {}
     for key, own in zip(keys, offsets, strict=True):

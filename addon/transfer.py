@@ -59,8 +59,9 @@ def write(plan: Plan, carried: Carried, back: Correspondence | None, progress: P
         rig, name = new_armature(source.armature(), rested, target), target.largest().object.name
         written += ["a rig", _counted(choices.actions and copy_actions(source.armature(), rig, rested, name), "action")]
     progress(0.8, "Writing shape keys")
-    for part in target if plan.keys else []:
-        write_keys(part, plan.keys, carried.keys, share, _stand_ins(source, part, rig or armature_of(part.object)))
+    for part in (part for part in target if plan.keys and share[part.vertices].any()):
+        if part is target.largest() or any(offsets[part.vertices].any() for offsets in carried.keys):
+            write_keys(part, plan.keys, carried.keys, share, _stand_ins(source, part, rig or armature_of(part.object)))
     written += [_counted(len(plan.keys), "shape key"), _write_shape(plan, carried, back)]
     if fitted and groups and plan.job.rig and choices.rest_pose:
         points, frames = skinned(target.mesh.vertices, groups.columns(plan.job.rig.names), fitted.straight)

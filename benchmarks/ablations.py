@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from unittest.mock import patch
 
 from meshkin.core import coarse
-from meshkin.core.fit import wrap
+from meshkin.core.fit import closeups, locking, wrap
 from meshkin.core.fmnet import readings
 from meshkin.core.pmf.filter import Filter
 
@@ -21,5 +21,7 @@ WITHOUT: dict[str, Callable[[], AbstractContextManager]] = {
     "filter": lambda: patch.multiple(
         Filter, run=lambda self, _: self.soften(self.affinity), finish=lambda _, plan: plan
     ),
-    "fit": lambda: patch.multiple(wrap, PULLS=(), ROUNDS=0),
+    "fit": lambda: patch.object(wrap, "ROUNDS", 0),
+    "locking": lambda: patch.object(locking, "FEWEST", 2),
+    "close-ups": lambda: patch.object(closeups, "FEWEST_VERTICES", 10**9),
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -77,7 +77,7 @@ def transfer(
         Literal["auto", "always", "never"],
         typer.Option(help="Resample images into the target's UVs; auto: if it has UVs and no look of its own."),
     ] = "auto",
-    texture_size: Annotated[int, typer.Option(help="Of new images; 0 for each one's own.", min=0, max=16384)] = 0,
+    texture_size: Annotated[int, typer.Option(help="Of new images; 0 to keep their detail.", min=0, max=16384)] = 0,
     shape_keys: Annotated[bool, typer.Option(help="Carry shape keys and their drivers.")] = True,
     attributes: Annotated[bool, typer.Option(help="Carry colours, creases, custom normals and the like.")] = True,
     shape: Annotated[
@@ -95,7 +95,11 @@ def transfer(
     device: Device = "auto",
 ) -> None:
     """Write the target with all that the source has. Reads .blend, glTF, FBX, OBJ, PLY and STL, through Blender."""
-    given = locals() | {"textures": textures.upper(), "shape": shape.upper(), "shape_as": shape_as.upper()}
+    given: dict[str, Any] = locals() | {
+        "textures": textures.upper(),
+        "shape": shape.upper(),
+        "shape_as": shape_as.upper(),
+    }
     from .blender import quiet_blender
 
     with reporting() as progress, quiet_blender():

@@ -3,6 +3,7 @@
 import os
 from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,4 +78,5 @@ class Correspondence:
         if missing := [field.name for field in fields(cls) if field.name not in arrays]:
             name = "The stored map" if isinstance(path, bytes) else path
             raise MeshkinError(f"{name} is damaged: it has no {missing[0]}.")
-        return cls(**{one.name: (v if (v := arrays[one.name]).ndim else v.item()) for one in fields(cls)})
+        values: dict[str, Any] = {name: one if one.ndim else one.item() for name, one in arrays.items()}
+        return cls(**{one.name: values[one.name] for one in fields(cls)})

@@ -1,6 +1,7 @@
 """Everything that decides a match, as one value that can be compared and sent to another process."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -31,14 +32,15 @@ class Request:
 
     def matched(self, device: str = "auto", progress: Progress = silent) -> Correspondence:
         """An armful of props can be taken for limbs, so a poor match is tried again without them."""
-        options = {name: value for name, value in vars(self).items() if name != "props"} | {"shelf": _shelf}
-        found = match(**options, device=device, progress=progress)
+        options: dict[str, Any] = {name: value for name, value in vars(self).items() if name != "props"}
+        options |= {"device": device, "progress": progress, "shelf": _shelf}
+        found = match(**options)
         if found.quality > _POOR or not self.props or self.landmarks or not any(map(np.any, self.props)):
             return found
         ours, theirs = self.exclude_source | self.props[0], self.exclude_target | self.props[1]
         if ours.all() or theirs.all():
             return found
-        bare = match(**options | {"exclude_source": ours, "exclude_target": theirs}, device=device, progress=progress)
+        bare = match(**options | {"exclude_source": ours, "exclude_target": theirs})
         return bare if bare.quality > found.quality + 0.05 else found
 
     def packed(self, device: str, progress: Progress = silent) -> bytes:

@@ -26,7 +26,7 @@ class Shelf:
 
     def prepare(self, mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray) -> Shape:
         key = digest(mesh.vertices, mesh.triangles, cut), model, backend
-        self.shapes[key] = self.shapes.pop(key, None) or prepare(mesh, model, backend, cut)
+        self.shapes[key] = self.shapes.pop(key) if key in self.shapes else prepare(mesh, model, backend, cut)
         if len(self.shapes) > _MOST:
             del self.shapes[next(iter(self.shapes))]
         return self.shapes[key]

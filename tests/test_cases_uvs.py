@@ -99,9 +99,11 @@ def test_every_image_is_resampled_into_the_targets_own_uvs_with_margins(sheets):
     for new, old, top in zip(images(target), images(source), (1, 5), strict=True):
         found, (x, y, _) = (values.T for values in colours(target, new))
         assert found == pytest.approx(np.array([top * x, top * y, 0 * x, 0.5 + x / 2]), abs=0.01 * top)
-        assert new != old and new.packed_file and tuple(new.size) == (SIDE, SIDE)
+        assert (
+            new != old and new.packed_file and tuple(new.size) == (2 * SIDE, 2 * SIDE)
+        )  # as the island is half the size
         assert (new.colorspace_settings.name, new.depth) == (old.colorspace_settings.name, old.depth)
-    assert read_image(images(target)[0])[0, 0][SIDE // 2, 3 * SIDE // 4 + 4, 1] > 250
+    assert read_image(images(target)[0])[0, 0][SIDE, 3 * SIDE // 2 + 8, 1] > 250
     assert target.data.uv_layers["Own"].active_render
 
 

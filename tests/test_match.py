@@ -138,6 +138,17 @@ def test_fingers_lips_and_lids_of_another_build_find_their_own(woman):
     assert np.quantile(miss[hands], 0.95) < 0.005 and np.quantile(miss[face], 0.9) < 0.003
 
 
+def test_eyes_that_are_nearly_hidden_land_on_eyes(man, coarse_man):
+    def with_eyes(body, levels):
+        sunk = man.vertices[np.linalg.norm(man.vertices - [0, -0.3, 1.1], axis=1).argmin()] + [0, 0.011, 0]
+        return joined(body, *(sphere(levels, 0.012, sunk + [x, 0, 0]) for x in (-0.02, 0.02)))
+
+    source, target = with_eyes(man, 2), with_eyes(coarse_man, 3)
+    found = match(source, Mesh(target.vertices * [1.1, 1, 0.95], target.triangles))
+    eye = (found.corners[len(coarse_man.vertices) :, 0] - len(man.vertices)) // 162
+    assert np.array_equal(eye, np.repeat([0, 1], 642))
+
+
 def test_the_core_never_imports_bpy_and_a_cpu_match_never_imports_torch():
     program = """
 import importlib, pkgutil, sys, meshkin, meshkin.core

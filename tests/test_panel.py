@@ -209,7 +209,8 @@ import sys, bpy, meshkin
 from meshkin.cli.shutdown import leave
 def traces():
     menu = getattr(bpy.types.VIEW3D_MT_make_links.draw, "_draw_funcs", [])
-    names = [*dir(bpy.types), *dir(bpy.ops), *dir(bpy.types.Scene), *dir(bpy.types.Object), *(f.__module__ for f in menu)]
+    names = [*dir(bpy.types), *dir(bpy.ops), *(function.__module__ for function in menu)]
+    names += [*bpy.types.Scene.bl_rna.properties.keys(), *bpy.types.Object.bl_rna.properties.keys()]
     return [name for name in names if "meshkin" in name.lower()]
 meshkin.register()
 during = traces()

@@ -49,7 +49,7 @@ class Driver:
         yield from self.pause(0.15)
 
     def key(self, kind: str, **keys: bool) -> Steps:
-        yield from self.send(kind, **keys)
+        yield from self.send(kind, "PRESS", **keys)
         yield from self.send(kind, "RELEASE", **keys)
 
     def point_at(self, side: int, position: Any) -> Steps:

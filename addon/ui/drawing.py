@@ -66,8 +66,9 @@ def clear() -> None:
 def draw_figure(figure: Figure, style: str, width: int, height: int) -> None:
     shader: Any = _shader()
     if figure.batch is None:
-        content = {"position": figure.vertices.astype(np.float32), "value": figure.values.astype(np.float32)}
-        figure.batch = batch_for_shader(shader, "TRIS", content, indices=figure.triangles.astype(np.int32))
+        content: Any = {"position": figure.vertices.astype(np.float32), "value": figure.values.astype(np.float32)}
+        indices: Any = figure.triangles.astype(np.int32)
+        figure.batch = batch_for_shader(shader, "TRIS", content, indices=indices)
     shader.bind()
     shader.uniform_float("matrix", Matrix(figure.matrix(width, height).tolist()))
     shader.uniform_float("light", (np.array([-0.3, 0.4, 0.87]) @ figure.turn).tolist())

@@ -12,7 +12,7 @@ from ..jobs import Steps
 from ..names import free_name, landmark_names
 from .operators import PairOperator
 
-_UNDO = {"UNDO"}
+_UNDO: Any = {"UNDO"}
 
 
 class QuickOperator(PairOperator):

@@ -14,7 +14,7 @@ from . import view_operators
 _MOST_ROWS = 24
 
 
-class Section:
+class Section(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Meshkin"
@@ -46,7 +46,7 @@ class Section:
             self.layout.label(text=self.problem, icon="INFO")
 
 
-class MESHKIN_PT_meshes(Section, bpy.types.Panel):
+class MESHKIN_PT_meshes(Section):
     bl_label = "Meshes"
 
     def lay_out(self, layout: Any) -> None:
@@ -60,7 +60,7 @@ class MESHKIN_PT_meshes(Section, bpy.types.Panel):
         layout.operator("meshkin.pick_selected", icon="RESTRICT_SELECT_OFF")
 
 
-class MESHKIN_PT_landmarks(Section, bpy.types.Panel):
+class MESHKIN_PT_landmarks(Section):
     bl_label = "Landmarks (Optional)"
 
     def lay_out(self, layout: Any) -> None:
@@ -95,7 +95,7 @@ class MESHKIN_MT_landmarks(bpy.types.Menu):
         layout.operator("meshkin.remove_landmark", text="Delete All", icon="X")
 
 
-class MESHKIN_PT_match(Section, bpy.types.Panel):
+class MESHKIN_PT_match(Section):
     bl_label = "Match"
 
     def lay_out(self, layout: Any) -> None:
@@ -124,7 +124,7 @@ class MESHKIN_PT_match(Section, bpy.types.Panel):
         return store.verdict, "ERROR" if store.doubtful else "CHECKMARK"
 
 
-class MESHKIN_PT_match_settings(Section, bpy.types.Panel):
+class MESHKIN_PT_match_settings(Section):
     bl_label = "Advanced"
     bl_parent_id = "MESHKIN_PT_match"
     bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
@@ -136,18 +136,14 @@ class MESHKIN_PT_match_settings(Section, bpy.types.Panel):
         layout.operator_menu_enum("meshkin.mark", "mark", text="Mark Selection")
 
 
-class MESHKIN_PT_transfer(Section, bpy.types.Panel):
+class MESHKIN_PT_transfer(Section):
     bl_label = "Transfer"
 
     def lay_out(self, layout: Any) -> None:
         grid = layout.grid_flow(columns=2, row_major=True)
         for name, text in _KINDS.items():
             row = grid.row()
-            row.active = (
-                name not in ("rig", "actions")
-                or (self.settings.vertex_groups and self.settings.rig)
-                or (name == "rig" and self.settings.vertex_groups)
-            )
+            row.active = all(getattr(self.settings, needed) for needed in _NEEDS.get(name, ()))
             row.prop(self.settings, name, text=text)
         column = layout.column()
         column.use_property_split = True
@@ -158,7 +154,7 @@ class MESHKIN_PT_transfer(Section, bpy.types.Panel):
         self.big_button("meshkin.transfer", "PASTEDOWN")
 
 
-class MESHKIN_PT_transfer_settings(Section, bpy.types.Panel):
+class MESHKIN_PT_transfer_settings(Section):
     bl_label = "Advanced"
     bl_parent_id = "MESHKIN_PT_transfer"
     bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
@@ -176,6 +172,7 @@ class MESHKIN_PT_transfer_settings(Section, bpy.types.Panel):
             layout.prop(self.settings, name)
 
 
+_NEEDS = {"rig": ["vertex_groups"], "actions": ["vertex_groups", "rig"]}
 _KINDS = {
     "vertex_groups": "Weights",
     "uvs": "UVs",

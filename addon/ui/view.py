@@ -155,8 +155,8 @@ def show(pairing: Pairing, style: str, active: str = "") -> Generator[Call | Non
         points = yield call
     names = (name.removesuffix("/") for name in (pairing.source, pairing.target))
     first, second = (
-        Figure(name, *rest)
-        for name, *rest in zip(names, points, (mesh.triangles for mesh in meshes), values, strict=True)
+        Figure(name, own, mesh.triangles, shown)
+        for name, own, mesh, shown in zip(names, points, meshes, values, strict=True)
     )
     sources, targets = pairing.objects()
     view = View(pairing, style, (first, second), topologies(sources + targets), found, active)

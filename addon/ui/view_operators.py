@@ -119,7 +119,9 @@ class MESHKIN_OT_side_by_side(bpy.types.Operator):
 
     def invoke(self, context: Any, event: Any) -> set[Any]:
         global _handler
-        self._area, self._dragged, self._panned = context.area.as_pointer(), None, None
+        self._area = context.area.as_pointer()
+        self._dragged: int | None = None  # a side
+        self._panned: tuple[Any, np.ndarray] | None = None  # a figure, and where the mouse was
         _handler = bpy.types.SpaceView3D.draw_handler_add(_draw, (self._area,), "WINDOW", "POST_PIXEL")
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}

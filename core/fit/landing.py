@@ -10,6 +10,7 @@ from ..landmarks import Landmarks
 from ..places import Places
 from ..shape import Shape
 from ..surface.mirror import TOLERANCE
+from .counterparts import with_counterparts
 from .placement import Placement
 from .projection import Projector
 
@@ -23,7 +24,8 @@ class Landing:
     """Each target vertex's triangle of the source's surface, and its point there."""
 
     def __init__(self, source: Shape, target: Shape, placement: Placement) -> None:
-        self.source, self.target, self.project = source, target, Projector(source, target, placement)
+        placement, partners = with_counterparts(source, target, placement)
+        self.source, self.target, self.project = source, target, Projector(source, target, placement, partners)
         self.faces, self.points = self.project(placement.points, np.arange(len(placement.points)))
         self.edges = unique_edges(half_edges(target.surface.faces))[0]
         self.lengths = np.linalg.norm(np.subtract(*target.points[self.edges.T]), axis=1) + 1e-9
@@ -87,6 +89,8 @@ class Landing:
         if not len(landmarks):
             return
         at = Places(self.target.surface.twin[landmarks.target.corners], landmarks.target.weights)
+        part = self.target.surface.part[self.target.surface.node_of_mesh]
+        self.project.partners[np.isin(part, part[at.corners])] = -1  # the user has the last word
         goals, clicks = landmarks.source.of(self.source.points), at.of(self.target.points)
         owner = np.zeros(len(self.points), np.int64)
         seeds = at.corners[at.weights > 0]
@@ -98,8 +102,8 @@ class Landing:
         vertices = np.flatnonzero(seed >= 0)
         nearest = owner[seed[vertices]]
         share = 1 - smoothstep(distance[vertices] / reach[nearest], 0, 1)
-        for part in (1 / 3, 1 / 2, 1, 1):  # in steps, to follow the surface round a bend
-            self._move(vertices, part * share[:, None] * (goals - at.of(self.points))[nearest])
+        for step in (1 / 3, 1 / 2, 1, 1):  # in steps, to follow the surface round a bend
+            self._move(vertices, step * share[:, None] * (goals - at.of(self.points))[nearest])
 
     def _move(self, vertices: np.ndarray, moves: np.ndarray) -> None:
         self.faces[vertices], self.points[vertices] = self.project(self.points[vertices] + moves, vertices)

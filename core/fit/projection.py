@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import best_by, vertex_normals
+from ..geometry import area_vectors, best_by, vertex_normals
 from ..shape import Shape
-from ..surface.closest import Finder, closest_within
+from ..surface.closest import Finder, PartFinder, closest_within
+from ..surface.prepare import Surface
 from .placement import Placement
 
 # At unit area: how much further a vertex will go to avoid a surface that faces the other way, and to avoid changing
@@ -20,9 +21,11 @@ _CANDIDATES = 20
 class Projector:
     """Points are in the source surface's space. What has been fitted lands only where the fit was looking."""
 
-    def __init__(self, source: Shape, target: Shape, placement: Placement) -> None:
+    def __init__(self, source: Shape, target: Shape, placement: Placement, partners: np.ndarray) -> None:
+        """`partners` is the loose part of the source that each vertex must land on, or -1."""
+        self.partners = partners
         self.source, self.fitted, surface = source, placement.fitted, source.surface
-        self.normals = vertex_normals(placement.points, target.surface.faces)
+        self.normals = _agreeing_normals(surface, target.surface, placement.points)
         theirs = target.surface
         self.looseness = theirs.looseness[theirs.node_of_mesh]
         # A sculpt has its eyes in its skin, and they must be free to land on the source's loose ones.
@@ -47,6 +50,10 @@ class Projector:
                 feet[rows] - points[rows], axis=1
             )
             faces[rows[layer]], feet[rows[layer]] = found[layer], others[layer]
+        if len(
+            rows := np.flatnonzero((self.partners[vertices] >= 0) & (self.partners[vertices] != self.parts_of(faces)))
+        ):
+            faces[rows], feet[rows] = self._by_part.search(points[rows], self.partners[vertices[rows]])
         if len(suspects := np.flatnonzero(self._mismatch(vertices, faces) > 0.2 * FACING)):
             faces[suspects], feet[suspects] = self._likest(points[suspects], vertices[suspects], faces[suspects])
         return faces, feet
@@ -68,7 +75,12 @@ class Projector:
         facing = (self.normals[vertices] * surface.face_normals[faces]).sum(axis=1)
         unlike = np.abs(self.looseness[vertices] - surface.looseness[self.face_nodes[faces]])
         astray = (self.preferred[vertices] >= 0) & (self.preferred[vertices] != self.parts_of(faces))
-        return FACING * np.maximum(0.2 - facing, 0) + LOOSENESS * (self.wariness[vertices] * unlike + 2 * astray)
+        forbidden = (self.partners[vertices] >= 0) & (self.partners[vertices] != self.parts_of(faces))
+        return (
+            forbidden
+            + FACING * np.maximum(0.2 - facing, 0)
+            + LOOSENESS * (self.wariness[vertices] * unlike + 0.15 * astray)
+        )
 
     def _corners(self, faces: np.ndarray) -> np.ndarray:
         return self.source.surface.vertices[self.source.surface.triangles[faces]]
@@ -78,8 +90,30 @@ class Projector:
         return Finder(self.source.surface.vertices, self.source.surface.triangles[self.is_landing])
 
     @cached_property
+    def _by_part(self) -> PartFinder:
+        surface = self.source.surface
+        return PartFinder(surface.vertices, surface.triangles, surface.part[self.face_nodes])
+
+    @cached_property
     def _tree(self) -> cKDTree:
         surface = self.source.surface
         centres = sum(surface.vertices[corner] for corner in surface.triangles.T) / 3
         keys = [centres, FACING / 2 * surface.face_normals, LOOSENESS * surface.looseness[self.face_nodes]]
         return cKDTree(np.column_stack(keys), balanced_tree=False)
+
+
+def _agreeing_normals(source: Surface, target: Surface, points: np.ndarray) -> np.ndarray:
+    """The target's normals at these points. A sheet that is hardly seen may have been wound inside out on either mesh.
+
+    So one that mostly faces against the source is taken the other way round.
+    """
+    rows = np.arange(0, len(target.faces), -(-len(target.faces) // 50_000))
+    under = source.face_normals[source.finder.search(points[target.faces[rows]].mean(axis=1))[0]]
+    vectors = area_vectors(points, target.faces[rows])
+    along, total = (
+        np.bincount(target.sheet[rows], one, target.sheet.max() + 1)
+        for one in ((vectors * under).sum(axis=1), np.linalg.norm(vectors, axis=1))
+    )
+    return vertex_normals(
+        points, np.where((along < -0.3 * total)[target.sheet, None], target.faces[:, ::-1], target.faces)
+    )

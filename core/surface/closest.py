@@ -29,6 +29,21 @@ class Finder:
         return self.tree.squared_distance(self.vertices, self.triangles, np.ascontiguousarray(points, float))[1:]
 
 
+class PartFinder:
+    """Searches one loose part for each point. The parts are set far apart, so that one tree serves them all."""
+
+    def __init__(self, vertices: np.ndarray, triangles: np.ndarray, parts: np.ndarray) -> None:
+        """`parts` is each triangle's."""
+        own = np.zeros(len(vertices))
+        own[triangles] = parts[:, None]
+        self.step = np.array([8 * np.ptp(vertices[triangles[:, 0]], axis=0).max(), 0, 0])
+        self.finder = Finder(vertices + np.outer(own, self.step), triangles)
+
+    def search(self, points: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        faces, feet = self.finder.search(points + np.outer(parts, self.step))
+        return faces, feet - np.outer(parts, self.step)
+
+
 def closest_points(points: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return Finder(vertices, triangles)(points)
 

@@ -43,6 +43,7 @@ class Surface:
     twin: np.ndarray  # (mesh vertices,) the one that stands for each after welding
     kept: np.ndarray  # (f,) the mesh's sound triangles
     faces: np.ndarray  # (f, 3) those, welded and wound outwards, on the mesh's own vertices
+    sheet: np.ndarray  # (f,) faces that are joined by ordinary edges, and so wound one way
     cut: np.ndarray  # (mesh vertices,) where the mesh was cut from a larger one
     rims: Rims  # the visible open borders, but for that cut
     part: np.ndarray  # (nodes,) the loose part that each is in
@@ -108,7 +109,7 @@ def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None) -> Surface:
     border = border[natural & visible[node_of[triangles[border // 3, border % 3]]]]
     return Surface(
         *(centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh),
-        *(twin, kept, used[welded], cut, rims(vertices, triangles, border, host_of[node_of])),
+        *(twin, kept, used[welded], sheet, cut, rims(vertices, triangles, border, host_of[node_of])),
         components(nodes.edges, len(nodes)),
     )
 

@@ -32,7 +32,7 @@ class Choices:
     uvs: bool = True
     cut_seams: bool = False
     textures: Literal["AUTO", "ALWAYS", "NEVER"] = "AUTO"
-    texture_size: int = 0  # 0 for each image's own
+    texture_size: int = 0  # 0 to keep each image's detail
 
     shape_keys: bool = True
     attributes: bool = True

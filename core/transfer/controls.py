@@ -18,7 +18,7 @@ def with_controls(
 
     `ground` (3, 4) takes the source's floor to the target's.
     """
-    members, stride = np.array(list(tree)), np.linalg.norm(ground[:, 0])
+    members, stride = np.array(list(tree)), float(np.linalg.norm(ground[:, 0]))
     heads, tails, turns, anchors = body.heads.copy(), body.tails.copy(), turns.copy(), dict(tree)
     old, new = (np.vstack([bones.heads[members], bones.tails[members]]) for bones in (source, body))
     middles = source.distances((source.heads + source.tails) / 2)[:, members]

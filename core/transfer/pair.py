@@ -1,13 +1,13 @@
 """A match with its two meshes, and what every kind of transfer wants to know of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..correspondence import Correspondence
-from ..geometry import best_by, half_edges, mean_by
-from ..surface.closest import Finder
+from ..geometry import barycentric, best_by, half_edges, inside, mean_by
+from ..surface.closest import PartFinder
 from .frames import surface_frames
 from .polygons import Polygons
 
@@ -17,7 +17,6 @@ class Pair:
     found: Correspondence
     source: Polygons
     target: Polygons
-    _finders: dict[int, tuple[np.ndarray, Finder]] = field(default_factory=dict)
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -71,14 +70,14 @@ class Pair:
         faces, weights = self.source.finder(points)
         parts = self.source.part[self.source.mesh.triangles[:, 0]]
         wanted = parts[self.found.faces[beside]]
-        astray = np.flatnonzero(parts[faces] != wanted)
-        astray = astray[wanted[astray].argsort()]
-        for rows in np.split(astray, np.flatnonzero(np.diff(wanted[astray])) + 1) if len(astray) else []:
-            if (part := wanted[rows[0]]) not in self._finders:
-                own = np.flatnonzero(parts == part)
-                vertices, corners = np.unique(self.source.mesh.triangles[own], return_inverse=True)
-                self._finders[part] = own, Finder(self.source.mesh.vertices[vertices], corners.reshape(-1, 3))
-            own, finder = self._finders[part]
-            found, weights[rows] = finder(points[rows])
-            faces[rows] = own[found]
+        if len(astray := np.flatnonzero(parts[faces] != wanted)):
+            faces[astray], feet = self._by_part.search(points[astray], wanted[astray])
+            weights[astray] = inside(
+                barycentric(feet, self.source.mesh.vertices[self.source.mesh.triangles[faces[astray]]])
+            )
         return faces, weights
+
+    @cached_property
+    def _by_part(self) -> PartFinder:
+        mesh = self.source.mesh
+        return PartFinder(mesh.vertices, mesh.triangles, self.source.part[mesh.triangles[:, 0]])

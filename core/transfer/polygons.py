@@ -63,6 +63,16 @@ class Polygons:
         return vertex_areas(self.mesh.vertices, self.mesh.triangles) / self.size**2
 
     @cached_property
+    def following(self) -> np.ndarray:
+        """(corners,) the next round its face."""
+        starts, following = (
+            np.flatnonzero(np.diff(self.corner_faces, prepend=-1)),
+            np.arange(1, len(self.corner_faces) + 1),
+        )
+        following[np.append(starts[1:], len(following)) - 1] = starts
+        return following
+
+    @cached_property
     def triangle_faces(self) -> np.ndarray:
         return self.corner_faces[self.triangle_corners[:, 0]]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from ..geometry import applied, sum_by, unit
+from ..geometry import applied, side_lengths, sum_by, unit
 from .images import Texture, Tiles
 from .pair import Pair
 from .polygons import Polygons
@@ -14,6 +14,7 @@ from .texels import Layout, texel_bands
 
 SMALLEST = 1024  # for a palette of a few texels, which says nothing of the detail that the result needs
 _PALETTE = 128
+_LARGEST = 4096  # that an image is enlarged to
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,10 @@ def baked(
     layout, results = Layout(atlas.uvs), [Tiles() for _ in bakes]
     batches: dict[tuple, list[int]] = {}  # those that can share one pass over the texels
     for index, bake in enumerate(bakes):
-        side = max(texture.side() for texture in bake.textures.values())
+        side = size or _side(pair, atlas, bake, uv_maps, materials)
         turned = any(texture.is_normal_map for texture in bake.textures.values())
         names = tuple(sorted((material, texture.uv_map) for material, texture in bake.textures.items()))
-        batches.setdefault((size or (side if side >= _PALETTE else SMALLEST), turned, names), []).append(index)
+        batches.setdefault((side, turned, names), []).append(index)
 
     for (side, turned, names), members in batches.items():
         uvs = uv_maps[names[0][1]].copy()
@@ -64,6 +65,21 @@ def baked(
                 if set(np.unique(materials)) - set(bakes[index].textures):
                     _spread(results[index][tile], np.isin(labels, list(bakes[index].textures)))
     return results
+
+
+def _side(pair: Pair, atlas: Atlas, bake: Bake, uv_maps: Mapping[str, np.ndarray], materials: np.ndarray) -> int:
+    """The original's size, doubled once or twice if the target's UVs give less room to something, such as an eye."""
+    side = max(texture.side() for texture in bake.textures.values())
+    if side < _PALETTE:
+        return SMALLEST
+    corners = pair.target.mesh.triangles[atlas.triangles]
+    under = pair.under[pair.target.triangle_faces[atlas.triangles]]
+    ours = side_lengths(uv_maps[next(iter(bake.textures.values())).uv_map][under]).sum(axis=1)
+    ours /= side_lengths(pair.source.mesh.vertices[pair.source.mesh.triangles[under]]).sum(axis=1) + 1e-30
+    shrinking = ours * side_lengths(pair.points[corners]).sum(axis=1) / (side_lengths(atlas.uvs).sum(axis=1) + 1e-30)
+    shrinking *= np.isin(materials[under], list(bake.textures))
+    doublings = np.clip(np.floor(np.log2(np.quantile(shrinking, 0.98) + 1e-30) + 0.25), 0, 2)
+    return max(min(side * 2 ** int(doublings), _LARGEST), side)
 
 
 def _paint(pixels: np.ndarray, bake: Bake, values: np.ndarray) -> None:

@@ -8,6 +8,7 @@ from .polygons import Polygons
 
 # A corner is across a seam from its face when their UVs are this many times further apart than the surface explains.
 _LEAP = 3.0
+_SMEAR = 1.8  # and a face is smeared when its outline is this many times longer
 
 
 class UvMap:
@@ -54,25 +55,36 @@ def carry_uvs(pair: Pair, layout: UvMap) -> np.ndarray:
     # Where the middle has fallen on another layer than all its corners, a corner speaks for the face.
     lost = np.bincount(corner_faces, ~stray) == 0
     homes = np.where(lost, own_faces[best_by(corner_faces, found.confidence[corner_vertices])], under)[corner_faces]
-    stray = np.flatnonzero(beyond(homes))
-    if len(stray):
-        homes = homes[stray]
-        extended = np.einsum("ck,ckd->cd", barycentric(points[stray], layout.corners[homes]), uvs[homes])
+    extended = layout.at(homes, barycentric(points, layout.corners[homes]))
+    if len(stray := np.flatnonzero(beyond(homes))):
         # Faces on the same side of the seam must agree on a vertex that they share.
-        sides = np.column_stack([corner_vertices[stray], island[homes]])
+        sides = np.column_stack([corner_vertices[stray], island[homes[stray]]])
         side = np.unique(sides, axis=0, return_inverse=True)[1].ravel()
-        shared = mean_by(side, extended, np.ones(len(side)), side.max() + 1)[side]
-        reach = _LEAP * scale[homes] * np.linalg.norm(points[stray] - layout.corners[homes, 0], axis=1)
-        own[stray] = np.where((np.linalg.norm(shared - extended, axis=1) <= reach)[:, None], shared, extended)
-    return own
+        shared = mean_by(side, extended[stray], np.ones(len(side)), side.max() + 1)[side]
+        reach = _LEAP * scale[homes[stray]] * np.linalg.norm(points[stray] - layout.corners[homes[stray], 0], axis=1)
+        agreed = np.linalg.norm(shared - extended[stray], axis=1) <= reach
+        own[stray] = np.where(agreed[:, None], shared, extended[stray])
+
+    # A face can also bridge a gap within one island, as where a sculpt has fused two fingers or the lips.
+    def perimeters(values: np.ndarray) -> np.ndarray:
+        return np.bincount(corner_faces, np.linalg.norm(values - values[pair.target.following], axis=1))[corner_faces]
+
+    usual = (
+        perimeters(points)
+        * np.maximum(
+            scale[homes], mean_by(corner_faces, scale[own_faces, None], np.ones(len(own)), len(under))[corner_faces, 0]
+        )
+        + 1e-30
+    )
+    middles = mean_by(corner_faces, extended, np.ones(len(own)), len(under))[corner_faces]
+    tamed = middles + (extended - middles) / np.maximum(perimeters(extended) / usual, 1)[:, None]
+    return np.where((perimeters(own) > _SMEAR * usual)[:, None], tamed, own)
 
 
 def seam_edges(uvs: np.ndarray, target: Polygons) -> np.ndarray:
     """The edges whose faces disagree on the UVs (corners, 2) of an end."""
-    corner_vertices, corner_faces, corner_edges = target.corner_vertices, target.corner_faces, target.corner_edges
-    starts = np.flatnonzero(np.diff(corner_faces, prepend=-1))
-    following = np.arange(1, len(uvs) + 1)
-    following[np.append(starts[1:], len(uvs)) - 1] = starts
+    corner_vertices, corner_edges = target.corner_vertices, target.corner_edges
+    following = target.following
     ends = np.stack([uvs, uvs[following]], axis=1)
     ends = np.where((corner_vertices < corner_vertices[following])[:, None, None], ends, ends[:, ::-1]).reshape(-1, 4)
     means = mean_by(corner_edges, ends, np.ones(len(ends)), corner_edges.max() + 1)
