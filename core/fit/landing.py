@@ -44,7 +44,10 @@ class Landing:
             near @ (near @ (near @ blend_matrix(parts[:, None], np.ones((len(parts), 1)), parts.max() + 1)))
         ).tocoo()
         majority = votes.col[best_by(votes.row, votes.data)]
-        vertices = np.flatnonzero(majority != parts)
+        # Only a shell that another of the target's has a better claim to: a sculpt's eye may rightly land on a loose one.
+        own = self.target.surface.part[self.target.surface.node_of_mesh]
+        claims = sparse.coo_array((np.ones(len(own)), (parts, own))).tocsr().argmax(axis=1)
+        vertices = np.flatnonzero((majority != parts) & (claims[parts] != own))
         self.project.preferred[vertices] = majority[vertices]
         self._move(vertices, np.zeros(3))
 

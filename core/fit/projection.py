@@ -79,7 +79,7 @@ class Projector:
         return (
             forbidden
             + FACING * np.maximum(0.2 - facing, 0)
-            + LOOSENESS * (self.wariness[vertices] * unlike + 0.15 * astray)
+            + LOOSENESS * (self.wariness[vertices] * unlike + 2 * astray)
         )
 
     def _corners(self, faces: np.ndarray) -> np.ndarray:

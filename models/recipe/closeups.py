@@ -19,26 +19,15 @@ from .figure import Figure, smoothed
 from .posing import posed, restyled
 from .skeleton import bones
 
-MAIN_SHARDS, LAST_SHARDS = 80, 45
 _FEATURES = "cheek|chin|ear|eye|forehead|head|mouth|neck|nose|hand|wrist"
 _EXPRESSIONS = ["jawOpen", "eyeBlink", "eyeWide", "mouthSmile", "mouthFunnel", "mouthPucker", "browInnerUp"]
-_MOUTHS = ["mouthSmile"] * 2 + [
-    "jawOpen",
-    "mouthFunnel",
-    "mouthPucker",
-    "mouthStretch",
-    "mouthDimple",
-    "mouthFrown",
-    "cheek",
-    "eyeBlink",
-]
 
 
 class CloseUps:
     """The templates are a bust and a pair of hands, with the mouth, the eyes and the fingers apart."""
 
-    kinds = ("head", "face", "hand", "expressive head", "expressive face")
-    steps = 23_000
+    kinds = ("head", "face", "hand")
+    steps = 16_000
     file = "closeup.npz"
 
     def __init__(self, assets: Path | None) -> None:
@@ -72,17 +61,17 @@ class CloseUps:
         return closeup_atlas(self.templates, self.face, 0.095 / self.sizes[0])
 
     def shares(self, shard: int) -> list[float]:
-        return [0.36, 0.32, 0.32, 0, 0] if shard < MAIN_SHARDS else [0, 0, 0, 0.25, 0.75]
+        return [0.36, 0.32, 0.32]
 
     def shards_in_use(self, step: int) -> int:
-        return min(MAIN_SHARDS, 10 + step // 110) + min(LAST_SHARDS, max(0, step - 16_000) // 70)
+        return min(80, 10 + step // 110)
 
     def template_of(self, kind: str, figure: Figure) -> int:
         return int(kind == "hand")
 
     def make(self, kind: str, rng: np.random.Generator, held_out: bool = False) -> Figure:
         """A finished shape, turned as it would be on somebody in a T-pose."""
-        figure = self._hand(rng) if kind == "hand" else self._head(rng, "face" in kind, "expressive" in kind)
+        figure = self._hand(rng) if kind == "hand" else self._head(rng, kind == "face")
         if rng.random() < 0.25:
             rounds = int(rng.integers(1, 7))
             figure = replace(figure, vertices=smoothed(figure.vertices, figure.triangles, rounds))
@@ -97,9 +86,9 @@ class CloseUps:
                 figure = figure.subdivided()
         return figure
 
-    def _head(self, rng: np.random.Generator, face_only: bool, expressive: bool) -> Figure:
+    def _head(self, rng: np.random.Generator, face_only: bool) -> Figure:
         style = rng.choice([0.3, 0.7, 1.2])
-        body = self._body(rng, style, self.labels[0], facial_actions=self._expression(rng, expressive))
+        body = self._body(rng, style, self.labels[0], facial_actions=self._expression(rng))
         if rng.random() < 0.3:
             body = _wide_eyed(body, self.eyes, rng.uniform(0, 0.9))
         missing = np.zeros_like(self.bust)
@@ -153,7 +142,7 @@ class CloseUps:
         body = self.bodies.shaped(phenotype_kwargs=phenotype, local_changes_kwargs=changes, **settings)
         return replace(body, labels=labels)
 
-    def _expression(self, rng: np.random.Generator, strong: bool) -> dict[str, float]:
+    def _expression(self, rng: np.random.Generator) -> dict[str, float]:
         names = self.bodies.model.facial_action_labels
         chance = rng.choice([0, 0.1, 0.25], p=[0.3, 0.4, 0.3])
         kinds = {name: re.sub("Left|Right", "", name) if rng.random() < 0.8 else name for name in names}
@@ -161,8 +150,6 @@ class CloseUps:
             kind: rng.random() * (rng.random() < chance * (2 if kind in _EXPRESSIONS else 1))
             for kind in dict.fromkeys(kinds.values())
         }
-        for kind in rng.choice(_MOUTHS, 2) if strong else []:
-            draws |= {own: rng.uniform(0.4, 1.25) for own in draws if own.startswith(kind)}
         return {name: draws[kind] * (0.2 if name in ("tongueOut", "mouthClose") else 1) for name, kind in kinds.items()}
 
     def _hands(self, curls: np.ndarray, spreads: np.ndarray) -> torch.Tensor:
