@@ -24,7 +24,7 @@ from meshkin.addon.vertex_groups import read_groups
 from meshkin.cli.shutdown import run_and_leave
 from meshkin.core.geometry import side_lengths
 from meshkin.core.places import Places
-from meshkin.core.surface.closest import closest_points
+from meshkin.core.surface.closest import Finder, closest_points
 from meshkin.core.transfer.rig import fit_rig
 from meshkin.core.transfer.skeleton import Bones
 from meshkin.core.transfer.texels import Layout
@@ -179,9 +179,7 @@ def _eyes_open(anny: Anny, body: Body, mesh: meshkin.Mesh, offsets: np.ndarray) 
     (left, _, low), (right, _, high) = body.vertices[eyes].min(axis=0), body.vertices[eyes].max(axis=0)
     x, z = np.meshgrid(np.linspace(left, right, 300), np.linspace(low, high, 100))
     origins, points = np.column_stack([x.ravel(), np.full(x.size, -1.0), z.ravel()]), mesh.vertices + offsets
-    tree = igl.AABB()
-    tree.init(points, mesh.triangles)
-    faces = tree.intersect_ray_first(points, mesh.triangles, origins, np.tile([0.0, 1, 0], (x.size, 1)))[0]
+    faces = Finder(points, mesh.triangles).hits(origins, np.tile([0.0, 1, 0], (x.size, 1)))[0]
     part = igl.facet_components(mesh.triangles)[1]
     return float((part[faces[faces >= 0]] != np.bincount(part).argmax()).sum())
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh, MeshkinError
-from meshkin.core.geometry import area_vectors, areas, components, half_edges, unique_edges
+from meshkin.core.geometry import area_vectors, areas, components, half_edges, unique_edges, unit
+from meshkin.core.surface.closest import Finder
 from meshkin.core.surface.prepare import prepare_surface
 from meshkin.core.surface.proxy import CELLS, make_proxy
 from meshkin.core.surface.refine import split_long_edges
@@ -99,3 +100,11 @@ def test_hundreds_of_loose_parts_become_one_skin():
 def test_a_bad_mesh_is_refused_by_name(vertices, triangles, words):
     with pytest.raises(MeshkinError, match=f"Hero.*{words}"):
         Mesh(vertices, triangles, "Hero")
+
+
+@pytest.mark.parametrize("radius", [1e-4, 1, 1e3])
+def test_a_ray_hits_however_small_the_triangles_are(radius):
+    ball, directions = sphere(4, radius), unit(np.random.default_rng(0).normal(size=(50, 3)))
+    faces, weights = Finder(ball.vertices, ball.triangles).hits(3 * radius * directions, -directions)
+    points = np.einsum("nk,nkd->nd", weights, ball.vertices[ball.triangles[faces]])
+    assert points / radius == pytest.approx(directions, abs=0.01)

@@ -57,11 +57,8 @@ class Figure:
 
     def under(self, pixel: np.ndarray) -> SurfacePoint | None:
         origin = self.centre + np.append((pixel - self._middle()) / self.scale, self.depth) @ self.turn
-        finder = self._finder
-        faces, _, shares = finder.tree.intersect_ray_first(
-            finder.vertices, finder.triangles, origin[None], -self.turn[2:].copy()
-        )
-        return SurfacePoint(int(faces[0]), (1 - shares[0].sum(), *shares[0].tolist())) if faces[0] >= 0 else None
+        faces, weights = self._finder.hits(origin[None], -self.turn[2:])
+        return SurfacePoint(int(faces[0]), tuple(weights[0].tolist())) if faces[0] >= 0 else None
 
     def is_hidden(self, position: np.ndarray) -> bool:
         front = self.under(self.pixel(position))

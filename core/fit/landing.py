@@ -44,7 +44,7 @@ class Landing:
             near @ (near @ (near @ blend_matrix(parts[:, None], np.ones((len(parts), 1)), parts.max() + 1)))
         ).tocoo()
         majority = votes.col[best_by(votes.row, votes.data)]
-        # Only a shell that another of the target's has a better claim to: a sculpt's eye may rightly land on a loose one.
+        # Only from a shell that another of the target's has a claim to: a sculpt's eye rightly lands on a loose one.
         own = self.target.surface.part[self.target.surface.node_of_mesh]
         claims = sparse.coo_array((np.ones(len(own)), (parts, own))).tocsr().argmax(axis=1)
         vertices = np.flatnonzero((majority != parts) & (claims[parts] != own))

@@ -19,6 +19,13 @@ class Finder:
         faces, feet = self.search(points)
         return faces, inside(barycentric(feet, self.vertices[self.triangles[faces]]))
 
+    def hits(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first triangle on each ray, or -1, and the weights there."""
+        # libigl takes a ray for parallel where its length times a triangle's area is under 1e-6, so they are long.
+        faces, _, shares = self.tree.intersect_ray_first(self.vertices, self.triangles, origins, 1e12 * directions)
+        shares[faces < 0] = 0  # it leaves those unset
+        return faces, np.column_stack([1 - shares.sum(axis=1), shares])
+
     def feet(self, points: np.ndarray) -> np.ndarray:
         return self.search(points)[1]
 

@@ -1,9 +1,9 @@
 """Which side of a surface, if any, can be seen from outside."""
 
-import igl
 import numpy as np
 
 from ..geometry import area_vectors, unit
+from .closest import Finder
 
 # Rays as (along the normal, along an edge, across it): six at 35 degrees from the normal and six at 70.
 _TURNS = np.arange(12) * np.pi / 6
@@ -14,8 +14,7 @@ _CLEARANCE = 1e-5  # at unit area: a ray starts this far off its own triangle
 
 def open_sides(vertices: np.ndarray, triangles: np.ndarray, probes: np.ndarray) -> np.ndarray:
     """(probes, 2): whether a ray escapes from the front, and from the back, of each of the triangles `probes`."""
-    tree = igl.AABB()
-    tree.init(vertices, triangles)
+    finder = Finder(vertices, triangles)
     corners = vertices[triangles[probes]]
     normal = unit(area_vectors(vertices, triangles[probes]))
     along = unit(corners[:, 1] - corners[:, 0])
@@ -29,5 +28,5 @@ def open_sides(vertices: np.ndarray, triangles: np.ndarray, probes: np.ndarray) 
         for side, sign in enumerate((1, -1)):
             directions = sign * ray @ frames[unsettled]
             origins = centres[unsettled] + _CLEARANCE * directions
-            escaped[unsettled, side] = tree.intersect_ray_first(vertices, triangles, origins, directions)[0] < 0
+            escaped[unsettled, side] = finder.hits(origins, directions)[0] < 0
     return escaped
