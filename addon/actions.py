@@ -23,7 +23,7 @@ _CHANNELS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "rota
 def copy_actions(original: Any, rig: Any, fitted: FittedRig, name: str) -> int:
     """Each goes on a muted NLA track, so that the target keeps its pose and exporters still find them."""
     retargeting, count = _retargeting(original, rig, fitted), 0
-    with temporary(original.copy()) as player, own_scene(player) as scene, temporary(original.data.copy()) as data:
+    with temporary(original.data.copy()) as data, temporary(original.copy()) as player, own_scene(player) as scene:
         player.data, data.pose_position = data, "POSE"
         for action, slot in list(_actions(original)):
             silence(player)
@@ -37,7 +37,6 @@ def copy_actions(original: Any, rig: Any, fitted: FittedRig, name: str) -> int:
             track.name, track.mute = copy[ORIGINAL], True
             track.strips.new(copy[ORIGINAL], int(copy.frame_range[0]), copy).action_slot = own_slot
             count += 1
-        player.data = original.data
     return count
 
 

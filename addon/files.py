@@ -65,13 +65,19 @@ def open_pair(source: Path, target: Path) -> Iterator[tuple[list[Any], list[Any]
     for item in visitors:
         scene.collection.objects.link(item)
     yield wanted.objects, targets
-    for item in visitors:
+    # An armature that the target is now bound to stays, with its actions. So do bone shapes, out of the scene.
+    bound = {rig for item in targets if (rig := item.find_armature())}
+    staying = bound | {parent for rig in bound for parent in _ancestors(rig)}
+    for item in visitors - staying:
         scene.collection.objects.unlink(item)
-    # The source's bone shapes stay, as the new rig uses them.
     shapes = {bone.custom_shape for item in scene.objects if item.pose for bone in item.pose.bones}
-    data.batch_remove((visitors - shapes) | actions)
+    data.batch_remove((visitors - staying - shapes) | (set() if bound & visitors else actions))
     for action in set(data.actions) - known_actions:  # with the originals gone, their copies can have their names
         action.name = action.get(ORIGINAL, action.name)
+
+
+def _ancestors(item: Any) -> list[Any]:
+    return [item.parent, *_ancestors(item.parent)] if item.parent else []
 
 
 def save_scene(path: Path) -> None:

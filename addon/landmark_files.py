@@ -8,7 +8,7 @@ from ..core import landmark_files as files
 from ..core.errors import MeshkinError
 from .character import Character, read_character, rest_matrix
 from .landmarks import as_place, nearest_point, place, read_landmarks
-from .stored import kept_on
+from .stored import writable
 from .subjects import Subjects
 
 
@@ -28,7 +28,7 @@ def import_landmarks(path: Path, subjects: Subjects, side: str) -> int:
         points = files.read_picked(path, own.mesh, _to_world(own)) if is_picked else files.read_wrap(path, own.polygons)
         sides = [(character, points)]
     for part in (part for character, points in sides if points for part in character):
-        kept_on(part.object, writing=True)  # refuse before any is written
+        writable(part.object)  # refuse before any is written
     for character, points in sides:
         for name, position in points.items():
             place(character, name, nearest_point(character, position))

@@ -10,7 +10,7 @@ from ..core.places import Places, SurfacePoint
 from .arrays import transformed
 from .character import Character, rest_matrix
 from .names import natural_order
-from .stored import kept_on, topology
+from .stored import check_version, landmarks_of, topology, writable
 
 MIRRORED = "m"  # ends the name of a landmark's mirror image
 _SYMMETRIC = 0.01  # at unit area: a mirror image this near to the surface is on it
@@ -21,7 +21,8 @@ def read_landmarks(character: Character) -> dict[str, SurfacePoint]:
     points, mesh = {}, character.mesh
     for part in character:
         own, first = mesh.triangles[part.spans["TRIANGLE"]], part.spans["TRIANGLE"].start
-        now = topology(part.data) if (landmarks := kept_on(part.object).landmarks) else ""
+        check_version(part.object)
+        now = topology(part.data) if (landmarks := landmarks_of(part.object)) else ""
         for landmark in landmarks:
             place = Places(np.array([landmark.vertices]) + part.vertices.start, np.array([landmark.weights]))
             if landmark.topology != now:
@@ -55,7 +56,7 @@ def as_place(character: Character, point: SurfacePoint) -> Places:
 def place(character: Character, name: str, point: SurfacePoint, mirrored: bool = False) -> None:
     """Put a landmark there. With `mirrored`, its twin goes on the other side, if the character has such a place."""
     part = next(part for part in character if point.triangle < part.spans["TRIANGLE"].stop)
-    store, position = kept_on(part.object, writing=True), as_place(character, point).of(character.mesh.vertices)
+    store, position = writable(part.object), as_place(character, point).of(character.mesh.vertices)
     remove([part.object for part in character], name)
     landmark = store.landmarks.add()
     landmark.name, landmark.weights, landmark.topology = name, point.barycentric, topology(part.data)
@@ -75,8 +76,9 @@ def place(character: Character, name: str, point: SurfacePoint, mirrored: bool =
 
 def remove(objects: Iterable[Any], name: str) -> None:
     for item in objects:
-        if (index := item.meshkin.landmarks.find(name)) >= 0:
-            kept_on(item, writing=True).landmarks.remove(index)
+        if any(landmark.name == name for landmark in landmarks_of(item)):
+            landmarks = writable(item).landmarks
+            landmarks.remove(landmarks.find(name))
 
 
 def _image(character: Character, position: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from .jobs import device
 from .landmarks import paired_landmarks
 from .names import named_objects
 from .plan import Plan
-from .stored import holder, kept_on, steering, topologies
+from .stored import holder, kept_on, steering, topologies, writable
 from .subjects import Subjects, read_subjects
 from .transaction import all_or_nothing
 from .transfer import transfer, write
@@ -52,27 +52,57 @@ class Pairing:
         return MeshkinError(f"{self.source} or {self.target} changed while Meshkin was at work. Try again.")
 
 
-def matched(pairing: Pairing) -> Generator[Call | None, Any, tuple[Request, Correspondence]]:
-    """The stored match if nothing that decides it has changed, and otherwise a new one."""
-    sources, targets = pairing.objects()
-    with read_subjects(sources, targets) as subjects:
-        yield None
-        request = pairing.request(subjects)
-    facts = {"source": pairing.source, "request": request.digest(), "topologies": topologies(sources + targets)}
-    facts["steering"] = steering(sources + targets, pairing.choices)
-    store = kept_on(holder(targets))
-    stored = base64.b64decode(store.match) if store.request == facts["request"] else None
-    data = stored or (yield Call(Request.packed, (request, device())))
-    found, item = Correspondence.load(data), holder(pairing.objects()[1])
-    if not item.library:
-        store = kept_on(item, writing=True)
-        facts |= {} if stored else {"match": base64.b64encode(data).decode()}
-        for name, value in (facts | {"verdict": found.verdict(), "doubtful": found.doubtful}).items():
-            setattr(store, name, value)
+Match = tuple[Request, Correspondence]
+
+
+def matched(pairing: Pairing) -> Generator[Call | None, Any, Match]:
+    (request, found), facts = yield from _looked_up(pairing)
+    _keep(pairing, facts)
     return request, found
 
 
 def transferred(
+    pairing: Pairing, choices: Choices, is_here: bool
+) -> Generator[Call | None, Any, tuple[str, Correspondence]]:
+    """What was written, and the match. That is kept only afterwards, so that a failure leaves nothing behind."""
+    (request, found), facts = yield from _looked_up(pairing)
+    written = yield from _written(pairing, request, found, choices, is_here)
+    _keep(pairing, facts)
+    return written, found
+
+
+def _looked_up(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, dict[str, Any]]]:
+    """The stored match if nothing that decides it has changed, and otherwise a new one; and what to store of it."""
+    sources, targets = pairing.objects()
+    with read_subjects(sources, targets) as subjects:
+        yield None
+        request = pairing.request(subjects)
+    facts: dict[str, Any] = {
+        "source": pairing.source,
+        "request": request.digest(),
+        "topologies": topologies(sources + targets),
+    }
+    facts["steering"] = steering(sources + targets, pairing.choices)
+    if (store := kept_on(holder(targets))) and store.request == facts["request"]:
+        data = base64.b64decode(store.match)
+    else:
+        data = yield Call(Request.packed, (request, device()))
+    found = Correspondence.load(data)
+    return (request, found), facts | {
+        "match": base64.b64encode(data).decode(),
+        "verdict": found.verdict(),
+        "doubtful": found.doubtful,
+    }
+
+
+def _keep(pairing: Pairing, facts: dict[str, Any]) -> None:
+    if not (item := holder(pairing.objects()[1])).library:
+        store = writable(item)
+        for name, value in facts.items():
+            setattr(store, name, value)
+
+
+def _written(
     pairing: Pairing, request: Request, found: Correspondence, choices: Choices, is_here: bool
 ) -> Generator[Call | None, Any, str]:
     back = (yield Call(Request.matched, (request.reversed(), device()))) if choices.shape == "RETOPOLOGY" else None

@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import MeshkinError
+from .stored import landmarks_of
 
 
 def named_objects(name: str, role: str) -> list[Any]:
@@ -35,7 +36,7 @@ def character_meshes(objects: Iterable[Any], whose: str) -> list[Any]:
 
 
 def landmark_names(objects: Iterable[Any]) -> list[str]:
-    return sorted({landmark.name for item in objects for landmark in item.meshkin.landmarks}, key=natural_order)
+    return sorted({landmark.name for item in objects for landmark in landmarks_of(item)}, key=natural_order)
 
 
 def free_name(objects: Iterable[Any]) -> str:

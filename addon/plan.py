@@ -84,6 +84,8 @@ class Plan:
             self.armature = named_armature(choices.armature, groups)
             if not original:
                 groups = replace(groups, deforming=np.isin(groups.names, self.armature.pose.bones.keys()))
+        elif rigs and self.found.garment:  # it is worn, so it moves with the body's own bones
+            self.armature = original
         elif rigs and original and groups.most_influences() and not choices.edits_weights():
             rig = RigJob(read_bones(original), original.data.bones.keys(), self.found, self.subjects.seen.mesh)
         most = choices.influences or (own_influences(source) if any(part.modified for part in source) else 0)

@@ -85,8 +85,9 @@ class MESHKIN_OT_set_up_gpu(JobOperator, bpy.types.Operator):
         return self.wait(context) if bpy.app.background else self.begin(context)
 
     def steps(self) -> Generator[Call, Any, str]:
+        folder = _folder()
         jobs.preferences().python = ""
-        python = yield Call(environment.install, (_folder(),))
+        python = yield Call(environment.install, (folder,))
         jobs.preferences().python = str(python)
         return (yield from _tested())
 

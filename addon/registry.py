@@ -1,5 +1,6 @@
 """Turn the add-on on and off."""
 
+import sys
 from typing import Any
 
 import bpy
@@ -29,6 +30,8 @@ def unregister() -> None:
     view_operators.close_view()
     jobs.stop_worker()
     jobs.running = None
+    if request := sys.modules.get(f"{jobs.PACKAGE}.core.request"):
+        request.shelf.shapes.clear()
     _types.VIEW3D_MT_make_links.remove(panel.draw_link_menu)
     del _types.Scene.meshkin, _types.Object.meshkin
     for one in reversed(_CLASSES):

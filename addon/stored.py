@@ -41,14 +41,26 @@ class MeshkinObject(bpy.types.PropertyGroup):
     doubtful: BoolProperty()
 
 
-def kept_on(item: Any, writing: bool = False) -> Any:
-    """The object's store."""
-    if item.meshkin.version > VERSION:
+def kept_on(item: Any) -> Any:
+    """The object's store, or None. Merely asking for `item.meshkin` would add one to it."""
+    return item.meshkin if item.is_property_set("meshkin") else None
+
+
+def landmarks_of(item: Any) -> list[Any]:
+    return list(store.landmarks) if (store := kept_on(item)) else []
+
+
+def check_version(item: Any) -> None:
+    if (store := kept_on(item)) and store.version > VERSION:
         raise MeshkinError(f"{item.name} has landmarks or a match from a newer Meshkin. Update Meshkin.")
-    if writing:
-        if item.library:
-            raise MeshkinError(f"{item.name} is linked from a library, so changes would be lost. Make it local.")
-        item.meshkin.version = VERSION
+
+
+def writable(item: Any) -> Any:
+    """The object's store, made now if it has none."""
+    check_version(item)
+    if item.library:
+        raise MeshkinError(f"{item.name} is linked from a library, so changes would be lost. Make it local.")
+    item.meshkin.version = VERSION
     return item.meshkin
 
 
@@ -64,7 +76,7 @@ def topologies(objects: list[Any]) -> str:
 
 
 def steering(objects: list[Any], choices: dict[str, Any]) -> str:
-    points = [(one.name, one.position[:]) for item in objects for one in item.meshkin.landmarks]
+    points = [(one.name, one.position[:]) for item in objects for one in landmarks_of(item)]
     return f"{zlib.crc32(repr((points, choices)).encode()):08x}"
 
 

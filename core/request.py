@@ -13,7 +13,7 @@ from .progress import Progress, silent
 from .shelf import Shelf, digest
 
 _POOR = 0.6
-_shelf = Shelf()
+shelf = Shelf()
 
 Point = int | SurfacePoint
 
@@ -33,7 +33,7 @@ class Request:
     def matched(self, device: str = "auto", progress: Progress = silent) -> Correspondence:
         """An armful of props can be taken for limbs, so a poor match is tried again without them."""
         options: dict[str, Any] = {name: value for name, value in vars(self).items() if name != "props"}
-        options |= {"device": device, "progress": progress, "shelf": _shelf}
+        options |= {"device": device, "progress": progress, "shelf": shelf}
         found = match(**options)
         if found.quality > _POOR or not self.props or self.landmarks or not any(map(np.any, self.props)):
             return found

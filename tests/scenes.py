@@ -104,6 +104,7 @@ def contents():
     return {kind: len(getattr(bpy.data, kind)) for kind in kinds}, [
         (
             item.name,
+            item.is_property_set("meshkin"),
             item.data.name,
             item.vertex_groups.keys(),
             sorted(item.data.attributes.keys()),

@@ -161,7 +161,7 @@ def test_a_garment_is_recognised_and_follows_the_skin_under_it(blender, woman):
     coat, used = only(body, (height > 0.55) & (height < 1.3) & (np.abs(body.vertices[body.triangles[:, 0], 0]) < 0.3))
     cloth = coat.vertices + 0.012 * vertex_normals(body.vertices, body.triangles)[used]
     target, under = add_mesh("Target", Mesh(cloth, coat.triangles)), cKDTree(woman.vertices).query(coat.vertices)[1]
-    run(armature=source.find_armature().name)
+    run()
     ours, theirs = weights(source), weights(target)
     assert (sum(np.minimum(ours[name][under], theirs[name]) for name in ours) < 0.5).mean() < 0.01
     true = offsets(source, "Belly")[under]

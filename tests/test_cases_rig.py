@@ -123,6 +123,8 @@ def test_binding_needs_an_armature_with_the_sources_bones(legs):
     for name, words in (("Other", "no bone called 'Thigh'"), ("Third", "no armature")):
         with pytest.raises(MeshkinError, match=words):
             carry(source, target, points, armature=name)
+    carry(source, target, points, armature="Rig")
+    assert target.find_armature() == source.find_armature()
 
 
 def test_a_stranger_in_another_pose_gets_joints_inside_it_and_a_walk_that_faces_its_way(blender, man):

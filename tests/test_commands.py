@@ -8,7 +8,8 @@ import trimesh
 from conftest import DEMO
 from meshkin import Correspondence, MeshkinError
 from meshkin.cli.meshes import read_mesh
-from shapes import chair
+from meshkin.core.geometry import vertex_normals
+from shapes import chair, only, welded
 
 SOURCE, TARGET = DEMO / "source.glb", DEMO / "target.ply"
 QUADS = "v 0 0 0\nv 1 0 0\nv 9 9 9\nv 1 2 0\nv 0 2 0\nvt 0 0\nvt 1 1\nf 1/1 2/1 4/1 5/1\nusemtl b\nf 2/2 1/2 5/2\n"
@@ -61,6 +62,19 @@ def test_transfer_writes_the_rigged_target_alone(tmp_path, blender, man, suffix)
     assert [tuple(node.image.size) for node in target.active_material.node_tree.nodes if node.type == "TEX_IMAGE"] == [
         (1024, 1024)
     ]
+
+
+def test_a_garment_is_written_with_the_bodys_own_armature(tmp_path, blender, woman):
+    from meshkin.addon.files import open_scene
+
+    body = welded(woman)
+    middles = body.vertices[body.triangles].mean(axis=1)
+    vest, used = only(body, (np.abs(middles - [0, 0, 1.1]) < [0.2, 1, 0.15]).all(axis=1))
+    cloth = vest.vertices + 0.01 * vertex_normals(body.vertices, body.triangles)[used]
+    trimesh.Trimesh(cloth, vest.triangles).export(tmp_path / "vest.ply")
+    assert "Garment" in meshkin("transfer", SOURCE, tmp_path / "vest.ply", "-o", tmp_path / "out.glb").stdout
+    [target] = open_scene(tmp_path / "out.glb")
+    assert target.find_armature().data.bones["hand.L"].head_local.x > 0.3
 
 
 @pytest.mark.parametrize(("command", "output"), [("match", "map.npz"), ("transfer", "out.blend")])

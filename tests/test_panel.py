@@ -173,6 +173,7 @@ def test_a_preview_probes_the_match_and_changes_nothing(blender, style):
     add_mesh("Target", theirs)
     add_rig(source, {"Low": ((0, 0, 0), (0, 0, 2)), "High": ((0, 0, 2), (0, 0, 4), "Low")})
     weigh(source, {"Low": ours.vertices[:, 2] < 2, "High": ours.vertices[:, 2] >= 2})
+    blender.ops.meshkin.match(**NAMES)
     before, view = contents(), finished(show(PAIRING, style))
     figure = view.figures[1]
     figure.box, figure.turn = np.array([0, 0, 500, 500]), np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -185,14 +186,14 @@ def test_a_preview_probes_the_match_and_changes_nothing(blender, style):
 @pytest.mark.parametrize("change", ["edit", "delete", "key"])
 def test_what_changes_while_the_worker_runs_is_refused_by_name(blender, boxes, change):
     source, target = boxes
-    asked, found = finished(matched(PAIRING))
+    finished(matched(PAIRING))
     meanwhile = {
         "edit": lambda: setattr(target, "data", add_mesh("Other", chair()).data),
         "delete": lambda: blender.data.objects.remove(source),
         "key": lambda: add_key(source, "New", seen(source) + 1),
     }[change]
     with pytest.raises(meshkin.MeshkinError, match="Source"):
-        finished(transferred(PAIRING, asked, found, Choices(), is_here=False), meanwhile)
+        finished(transferred(PAIRING, Choices(), is_here=False), meanwhile)
     assert not target.vertex_groups
 
 

@@ -131,7 +131,7 @@ def job() -> Steps:
     driver.call(meshkin.match)
     yield from driver.shot("matching")
     yield from driver.key("ESC")
-    assert not jobs.running and not blender.data.objects["Target"].meshkin.request and views.current
+    assert not jobs.running and not blender.data.objects["Target"].meshkin.match and views.current
     driver.call(meshkin.match)
     yield from driver.finish("The match")
     yield from driver.point_at(1, (0.12, 0, 1.25))

@@ -75,12 +75,11 @@ class MESHKIN_OT_transfer(PairOperator, MatchChoices, TransferChoices, bpy.types
     bl_options = {"UNDO"}  # noqa: RUF012
 
     def steps(self) -> Steps:
-        from ..matching import matched, transferred
+        from ..matching import transferred
         from . import view_operators
 
         pairing, choices = self.pairing(), Choices(**self.chosen(TransferChoices))
-        request, found = yield from matched(pairing)
-        written = yield from transferred(pairing, request, found, choices, self.is_here)
+        written, found = yield from transferred(pairing, choices, self.is_here)
         view_operators.current = None  # so that the result is seen
         self.severity = "WARNING" if found.doubtful else "INFO"
         return f"Wrote {written} to {pairing.target.removesuffix('/')}. {found.verdict()}"

@@ -8,7 +8,7 @@ from ...core.errors import MeshkinError
 from .. import jobs
 from ..choices import MatchChoices, values
 from ..names import landmark_names, named_objects
-from ..stored import holder, steering, topologies
+from ..stored import holder, kept_on, steering, topologies
 from . import view_operators
 
 _MOST_ROWS = 24
@@ -114,8 +114,8 @@ class MESHKIN_PT_match(Section):
         row.operator("meshkin.swap_sides", icon="ARROW_LEFTRIGHT", depress=self.settings.mirrored)
 
     def _state(self) -> tuple[str, str]:
-        store, objects = holder(self.targets).meshkin, self.sources + self.targets
-        if not store.request or store.source != self.settings.picked("source"):
+        store, objects = kept_on(holder(self.targets)), self.sources + self.targets
+        if not store or store.source != self.settings.picked("source"):
             return "Not matched yet", "BLANK1"
         if store.topologies != topologies(objects):
             return "Stale: a mesh changed", "ERROR"
