@@ -27,7 +27,7 @@ test-blender-%:
 	@test -n "$(call python,$(SERIES))" || { echo "Blender $* needs Python $(SERIES). Install it."; exit 1; }
 	$(call python,$(SERIES)) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet --editable . "bpy==$*.*" hypothesis pytest
-	.venv-$*/bin/pytest -m blender
+	.venv-$*/bin/pytest -m blender --ignore tests/test_backends.py --ignore tests/test_learning.py  # those import torch
 
 extension: .venv/with-blender
 	$(BIN)/python tools/build_extension.py

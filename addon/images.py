@@ -35,6 +35,7 @@ def new_image(name: str, tiles: Tiles, like: Any) -> Any:
     is_float = next(iter(tiles.values())).dtype != np.uint8
     # Blender does not save the colours of a see-through 16-bit PNG as it read them, so that becomes an EXR too.
     is_16_bit = like.source != "GENERATED" and like.file_format in ("PNG", "TIFF")
+    is_16_bit = is_16_bit and (like.colorspace_settings.is_data or like.colorspace_settings.name == "sRGB")
     is_16_bit = is_16_bit and all(one.max() < 1.001 and one[..., 3].min() > 0.999 for one in tiles.values())
     kind = "OPEN_EXR" if is_float and not is_16_bit else "PNG"
     tiled, suffix = list(tiles) != [(0, 0)], _SUFFIXES[kind]
@@ -60,7 +61,9 @@ def _save(pixels: np.ndarray, like: Any, kind: str, path: Path) -> None:
     is_float, side = pixels.dtype != np.uint8, len(pixels)
     has_alpha = like.depth in (16, 32, 64, 128) and (like.depth != 32 or not is_float)
     with temporary(bpy.data.images.new("Meshkin", side, side, alpha=has_alpha, float_buffer=is_float)) as image:
-        _like(image, like, kind)
+        # Linear floats are left to Blender to turn into sRGB. Told that they are sRGB, its releases disagree.
+        if not is_float or like.colorspace_settings.is_data or kind != "PNG":
+            _like(image, like, kind)
         image.pixels.foreach_set(pixels.ravel() if is_float else pixels.ravel() * np.float32(1 / 255))
         if kind == "PNG":
             image.file_format = kind

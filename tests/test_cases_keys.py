@@ -110,13 +110,16 @@ def test_drivers_are_copied_and_look_at_the_target_and_its_armature(blender, bal
     add_key(target, "First", sphere(2).vertices)
     first, second = source.data.shape_keys.key_blocks[1:]
     curve = first.driver_add("value")
-    curve.modifiers[0].coefficients = (0, 2)
+    curve.keyframe_points.clear()
+    (curve.modifiers[0] if curve.modifiers else curve.modifiers.new("GENERATOR")).coefficients = (0, 2)
     variable = curve.driver.variables.new()
     variable.type, curve.driver.expression = "TRANSFORMS", "var / 4"
     aim = variable.targets[0]
     aim.id, aim.bone_target, aim.transform_space = source.find_armature(), "Bone", "LOCAL_SPACE"
     curve = second.driver_add("value")
-    curve.modifiers.remove(curve.modifiers[0])
+    curve.keyframe_points.clear()
+    for modifier in list(curve.modifiers):
+        curve.modifiers.remove(modifier)
     for x, y in ((0, 0), (1, 0.5)):
         curve.keyframe_points.insert(x, y).interpolation = "LINEAR"
     curve.driver.type, aim = "SUM", curve.driver.variables.new().targets[0]

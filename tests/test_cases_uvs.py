@@ -113,6 +113,7 @@ def test_an_image_from_a_file_keeps_its_colour_space_and_depth(blender, sheets, 
     node.image.file_format = kind
     node.image.save(filepath=str(tmp_path / "image"))
     node.image = old = blender.data.images.load(str(tmp_path / "image"))
+    old.colorspace_settings.name = "Linear Rec.709" if kind == "OPEN_EXR" else "sRGB"
     add_uvs(sheets[1], corners_of(sheets[1])[:, :2])
     carry(*sheets)
     [new] = images(sheets[1])
