@@ -12,6 +12,7 @@ import igl
 import numpy as np
 from meshkin import Mesh, match
 from meshkin.cli.meshes import read_mesh
+from meshkin.core.shelf import Shelf
 
 DEMO = Path(__file__).parents[1] / "demo"
 SIZES = [(5_000, 0), (5_000, 2), (5_000, 4)]  # vertices to decimate to, and times to subdivide after
@@ -27,11 +28,16 @@ def resized(vertices: int, subdivisions: int, stretch: float) -> Mesh:
 
 def measure(size: tuple[int, int]) -> str:
     source, target = resized(size[0] + 20, size[1], 1), resized(*size, 0.8)
-    start = time.perf_counter()
-    match(source, target, device="cpu")
-    seconds = time.perf_counter() - start
+    shelf, seconds = Shelf(), []
+    bellies = (mesh.vertices / mesh.vertices.max() - [0, -0.2, 0.5] for mesh in (source, target))
+    navel = [int(np.linalg.norm(offsets, axis=1).argmin()) for offsets in bellies]
+    for landmarks in ([], [navel]):
+        start = time.perf_counter()
+        match(source, target, landmarks, device="cpu", shelf=shelf)
+        seconds.append(time.perf_counter() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    return f"meshkin.match, {len(target.vertices):>9,} vertices: {seconds:5.1f} s, {peak:.1f} GiB"
+    first, again = seconds
+    return f"meshkin.match, {len(target.vertices):>9,} vertices: {first:5.1f} s, {peak:.1f} GiB; again {again:.1f} s"
 
 
 def time_command(*arguments: str | Path) -> None:

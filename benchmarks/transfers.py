@@ -18,6 +18,8 @@ import typer
 from known_pairs import HEIGHT, Anny, Body, add_mesh, add_texture
 from meshkin.addon.arrays import read, read_floats, read_indices, write
 from meshkin.addon.character import read_character
+from meshkin.addon.choices import MatchChoices, values
+from meshkin.addon.matching import Pairing, transferred
 from meshkin.addon.shape_keys import add_key, read_keys
 from meshkin.addon.uv_maps import unwrapped
 from meshkin.addon.vertex_groups import read_groups
@@ -25,6 +27,7 @@ from meshkin.cli.shutdown import run_and_leave
 from meshkin.core.geometry import side_lengths
 from meshkin.core.places import Places
 from meshkin.core.surface.closest import Finder, closest_points
+from meshkin.core.transfer.choices import Choices
 from meshkin.core.transfer.rig import fit_rig
 from meshkin.core.transfer.skeleton import Bones
 from meshkin.core.transfer.texels import Layout
@@ -213,6 +216,20 @@ def seconds(work: Any) -> float:
     return time.perf_counter() - start
 
 
+def holds() -> tuple[float, float]:
+    """Of a transfer's steps, as a window would run them: the longest before the last, and the last."""
+    pairing = Pairing("Source", "Target", values(blender.context.scene.meshkin, MatchChoices))
+    steps, times, result = transferred(pairing, Choices(), is_here=False), [], None
+    while True:
+        start = time.perf_counter()
+        try:
+            call = steps.send(result)
+        except StopIteration:
+            return max(times), time.perf_counter() - start
+        times.append(time.perf_counter() - start)
+        result = call and call.function(*call.arguments)
+
+
 def speed(anny: Anny) -> None:
     blender.ops.wm.read_homefile(use_empty=True)
     body, rng = anny.body(t_pose=True), np.random.default_rng(0)
@@ -244,6 +261,8 @@ def speed(anny: Anny) -> None:
             add_key(target, key.name, np.resize(read(key.points, "co", 3, np.float32), (len(target.data.vertices), 3)))
 
     blender.ops.meshkin.match(source="Source", target="Target")
+    with afresh(target):
+        print("A window would wait {:.2f} s at most while this is read, and {:.2f} s for the writing".format(*holds()))
     with afresh(target):
         ours = seconds(lambda: carry(vertex_groups=True, shape_keys=True))
     print(f"{len(points):,} vertices, 60 groups and 60 keys: {ours:.1f} s; bare reads and writes {seconds(bare):.1f} s")

@@ -34,7 +34,8 @@ def is_garment(source: Mesh, target: Mesh) -> bool:
     distance = np.linalg.norm(gaps, axis=1)
     if (distance < SNUG).mean() < 0.4 or (distance < LOOSE).mean() < 0.95 or (distance > SUNK / 4).mean() < 0.6:
         return False  # it is elsewhere, or it is the skin itself
-    if (np.abs((unit(gaps) * normals).sum(axis=1)) > 0.7).mean() < 0.65:
+    # A hat's brim and a hair style's cards stand off the skin, but keep close to it.
+    if (np.abs((unit(gaps) * normals).sum(axis=1)) > 0.7).mean() < (0.45 if (distance < SNUG).mean() > 0.9 else 0.65):
         return False  # it only stands beside the source
     if (cKDTree(cloth).query(skin)[0] / size < max(SNUG, 2 * np.median(distance))).mean() > COVERS:
         return False

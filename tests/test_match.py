@@ -7,6 +7,7 @@ import meshkin
 import numpy as np
 import pytest
 from meshkin import Mesh
+from meshkin.core.garment import is_garment
 from scipy.spatial.transform import Rotation
 from shapes import box, chair, coarser, joined, misses, only, sheet, shuffled, soup, sphere, welded
 
@@ -147,6 +148,13 @@ def test_eyes_that_are_nearly_hidden_land_on_eyes(man, coarse_man):
     found = match(source, Mesh(target.vertices * [1.1, 1, 0.95], target.triangles))
     eye = (found.corners[len(coarse_man.vertices) :, 0] - len(man.vertices)) // 162
     assert np.array_equal(eye, np.repeat([0, 1], 642))
+
+
+def test_a_hat_is_a_garment_and_a_small_person_between_the_legs_is_not(woman, coarse_man):
+    top = woman.vertices[woman.vertices[:, 2].argmax()]
+    ball = sphere(3, 0.115, top - [0, 0, 0.09])
+    assert is_garment(woman, only(ball, ball.vertices[ball.triangles[:, 0], 2] > top[2] - 0.07)[0])
+    assert not is_garment(woman, Mesh(coarse_man.vertices / 3, coarse_man.triangles))
 
 
 def test_the_core_never_imports_bpy_and_a_cpu_match_never_imports_torch():

@@ -23,7 +23,6 @@ class Projector:
 
     def __init__(self, source: Shape, target: Shape, placement: Placement, partners: np.ndarray) -> None:
         """`partners` is the loose part of the source that each vertex must land on, or -1."""
-        self.partners = partners
         self.source, self.fitted, surface = source, placement.fitted, source.surface
         self.normals = _agreeing_normals(surface, target.surface, placement.points)
         theirs = target.surface
@@ -32,9 +31,8 @@ class Projector:
         own = np.vstack([theirs.nodes.points[theirs.looseness > 0.5], theirs.rims.points])
         self.wariness = np.where(cKDTree(own).query(theirs.nodes.points)[0] < 0.03, 1, 0.1)[theirs.node_of_mesh]
         self.face_nodes = surface.node_of[surface.triangles[:, 0]]
-        self.preferred = np.full(
-            len(self.fitted), -1
-        )  # a loose part of the source, for a vertex that should keep to it
+        self.partners = partners
+        self.preferred = np.full(len(partners), -1)  # likewise, but only if it is near
         self.is_landing = placement.landing[surface.parents]
 
     def __call__(self, points: np.ndarray, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,13 +44,10 @@ class Projector:
             found = np.flatnonzero(self.is_landing)[found]
             # A hidden layer is avoided, but not the hidden fold of the same sheet, such as the inside of a lid.
             layer = self.parts_of(found) != self.parts_of(faces[rows])
-            layer |= np.linalg.norm(others - points[rows], axis=1) < 3 * np.linalg.norm(
-                feet[rows] - points[rows], axis=1
-            )
+            further, nearer = (np.linalg.norm(one - points[rows], axis=1) for one in (others, feet[rows]))
+            layer |= further < 3 * nearer
             faces[rows[layer]], feet[rows[layer]] = found[layer], others[layer]
-        if len(
-            rows := np.flatnonzero((self.partners[vertices] >= 0) & (self.partners[vertices] != self.parts_of(faces)))
-        ):
+        if len(rows := np.flatnonzero(self._misses(self.partners[vertices], faces))):
             faces[rows], feet[rows] = self._by_part.search(points[rows], self.partners[vertices[rows]])
         if len(suspects := np.flatnonzero(self._mismatch(vertices, faces) > 0.2 * FACING)):
             faces[suspects], feet[suspects] = self._likest(points[suspects], vertices[suspects], faces[suspects])
@@ -74,13 +69,12 @@ class Projector:
         surface = self.source.surface
         facing = (self.normals[vertices] * surface.face_normals[faces]).sum(axis=1)
         unlike = np.abs(self.looseness[vertices] - surface.looseness[self.face_nodes[faces]])
-        astray = (self.preferred[vertices] >= 0) & (self.preferred[vertices] != self.parts_of(faces))
-        forbidden = (self.partners[vertices] >= 0) & (self.partners[vertices] != self.parts_of(faces))
-        return (
-            forbidden
-            + FACING * np.maximum(0.2 - facing, 0)
-            + LOOSENESS * (self.wariness[vertices] * unlike + 2 * astray)
-        )
+        astray, forbidden = (self._misses(parts[vertices], faces) for parts in (self.preferred, self.partners))
+        unlike = self.wariness[vertices] * unlike + 2 * astray
+        return forbidden + FACING * np.maximum(0.2 - facing, 0) + LOOSENESS * unlike
+
+    def _misses(self, parts: np.ndarray, faces: np.ndarray) -> np.ndarray:
+        return (parts >= 0) & (parts != self.parts_of(faces))
 
     def _corners(self, faces: np.ndarray) -> np.ndarray:
         return self.source.surface.vertices[self.source.surface.triangles[faces]]
