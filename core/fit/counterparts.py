@@ -16,6 +16,8 @@ UNLIKE = 0.35  # and the logs of their radii, and of the square roots of their a
 
 def with_counterparts(source: Shape, target: Shape, placement: Placement) -> tuple[Placement, np.ndarray]:
     """The placement with each such part laid over its counterpart, and for each vertex that part, or -1."""
+    if not (source.surface.part.any() and target.surface.part.any()):
+        return placement, np.full(len(placement.points), -1)
     ours, theirs = _measures(source, source.points), _measures(target, placement.points)
     part, partner = target.surface.part[target.surface.node_of_mesh], np.full(len(theirs), -1)
     small = [np.flatnonzero(one[:, 4] ** 2 < SMALL * (one[:, 4] ** 2).sum()) for one in (ours, theirs)]
