@@ -26,8 +26,10 @@ Named = dict[str, np.ndarray]  # points on one mesh
 def read_pairs(path: Path, source: Mesh, target: Mesh) -> tuple[Named, Named]:
     """Meshkin's own file. A landmark may be on one mesh alone."""
     content = _json(path)
-    if not (isinstance(content, dict) and content.get("format") == FORMAT and isinstance(content.get("version"), int)):
+    if not (isinstance(content, dict) and content.get("format") == FORMAT):
         raise MeshkinError(f"{path} is not a {FORMAT} file. A Wrap or MeshLab file is for one mesh: say which.")
+    if not isinstance(content.get("version"), int):
+        raise MeshkinError(f"{path} needs a whole number for its version.")
     if content["version"] > VERSION:
         raise MeshkinError(f"{path} has format version {content['version']}, which is newer. Update Meshkin.")
     sides: tuple[Named, Named] = {}, {}
@@ -156,7 +158,8 @@ def _fans(polygons: Polygons) -> np.ndarray:
 
 def _json(path: Path) -> Any:
     try:
-        return json.loads(_bytes(path))
+        # Some writers put a point after every number, indices too.
+        return json.loads(_bytes(path), parse_float=lambda text: int(x) if (x := float(text)).is_integer() else x)
     except (ValueError, RecursionError) as error:
         raise MeshkinError(f"{path} is not valid JSON: {error}.") from error
 

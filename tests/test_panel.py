@@ -113,7 +113,7 @@ def test_landmark_files_go_there_and_back(blender, boxes, tmp_path, name, side):
 def test_wraps_triangles_fan_out_from_each_polygon(blender, boxes, tmp_path):
     corners = np.array([[0.0, 0, 0], [2, 0, 0], [3, 1, 0], [2, 2, 0], [0, 2, 0]])
     boxes[0].data = add_mesh("Pentagon", meshkin.Mesh(corners, [[0, 1, 2]]), [[0, 1, 2, 3, 4]]).data
-    (tmp_path / "points.txt").write_text("[[2, 0.5, 0.25], [0, 0, 1]]")
+    (tmp_path / "points.txt").write_text("[[2.0, 0.5, 0.25], [0, 0, 1]]")
     blender.ops.meshkin.import_landmarks(**NAMES, filepath=str(tmp_path / "points.txt"), side="SOURCE")
     assert points(boxes[0]) == {"1": [0.5, 1, 0], "2": [2, 0, 0]}
 
