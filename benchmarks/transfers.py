@@ -219,7 +219,7 @@ def seconds(work: Any) -> float:
 def holds() -> tuple[float, float]:
     """Of a transfer's steps, as a window would run them: the longest before the last, and the last."""
     pairing = Pairing("Source", "Target", values(blender.context.scene.meshkin, MatchChoices))
-    steps, times, result = transferred(pairing, Choices(), is_here=False), [], None
+    steps, times, result = transferred(pairing, Choices(), is_here=False), list[float](), None
     while True:
         start = time.perf_counter()
         try:
