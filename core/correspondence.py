@@ -12,9 +12,10 @@ from scipy import sparse
 from .archive import packed, read_archive, write_archive
 from .errors import MeshkinError
 from .geometry import blend_matrix
+from .mesh import Mesh
 
 FORMAT = "meshkin map"
-VERSION = 2
+VERSION = 3
 DOUBTFUL_BELOW = 0.5  # good matches between very unlike builds come down to about this
 
 
@@ -31,6 +32,8 @@ class Correspondence:
     next_landmark: int = -1  # the target vertex where a landmark would help most, or -1 if none is needed
     mirrored: bool = False  # whether the target's left is matched with the source's right
     garment: bool = False  # whether the target was taken for something worn over the source
+    source_fingerprint: str = ""  # of the meshes that were matched; empty where they are not known
+    target_fingerprint: str = ""
 
     @property
     def doubtful(self) -> bool:
@@ -58,7 +61,16 @@ class Correspondence:
     def of_vertices(self, rows: np.ndarray) -> "Correspondence":
         """The match of these target vertices alone."""
         per_vertex = ("faces", "barycentric", "confidence", "corners")
-        return replace(self, next_landmark=-1, **{name: getattr(self, name)[rows] for name in per_vertex})
+        picked = {name: getattr(self, name)[rows] for name in per_vertex}
+        return replace(self, next_landmark=-1, target_fingerprint="", **picked)
+
+    def between(self, source: Mesh, target: Mesh) -> "Correspondence":
+        """The same match, marked as that of these two meshes."""
+        return replace(self, source_fingerprint=source.fingerprint(), target_fingerprint=target.fingerprint())
+
+    def nearest_vertices(self) -> np.ndarray:
+        """(target vertices,) the source vertex with the largest weight."""
+        return self.corners[np.arange(len(self.corners)), self.barycentric.argmax(axis=1)]
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
@@ -72,11 +84,28 @@ class Correspondence:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | bytes) -> "Correspondence":
-        # Version 1 had none of the fields that have a default.
+        # Earlier versions lack fields that have a default.
         arrays = {one.name: np.array(one.default) for one in fields(cls) if one.default is not MISSING}
         arrays |= read_archive(path if isinstance(path, bytes) else Path(path), FORMAT, VERSION)
-        if missing := [field.name for field in fields(cls) if field.name not in arrays]:
-            name = "The stored map" if isinstance(path, bytes) else path
-            raise MeshkinError(f"{name} is damaged: it has no {missing[0]}.")
+        if damage := _damage(arrays):
+            raise MeshkinError(f"{'The stored map' if isinstance(path, bytes) else path} is damaged: {damage}.")
         values: dict[str, Any] = {name: one if one.ndim else one.item() for name, one in arrays.items()}
         return cls(**{one.name: values[one.name] for one in fields(cls)})
+
+
+def _damage(arrays: dict[str, np.ndarray]) -> str | None:
+    names = [field.name for field in fields(Correspondence)]
+    if missing := [name for name in names if name not in arrays]:
+        return f"it has no {missing[0]}"
+    count = arrays["faces"].size
+    shapes = {"faces": (count,), "barycentric": (count, 3), "confidence": (count,), "corners": (count, 3)}
+    for name in names:
+        values = arrays[name]
+        kinds = "U" if name.endswith("fingerprint") else "iu" if name in ("faces", "corners") else "biuf"
+        if values.shape != shapes.get(name, ()) or values.dtype.kind not in kinds:
+            return f"its {name} has the wrong shape or type"
+    if ((arrays["corners"] < 0) | (arrays["corners"] >= arrays["source_vertex_count"])).any():
+        return "it names a vertex that its source lacks"
+    if not (np.abs(arrays["barycentric"].sum(axis=1) - 1) < 1e-3).all():
+        return "some of its weights do not sum to 1"
+    return None

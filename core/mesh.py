@@ -1,5 +1,6 @@
 """The meshes that users hand in, checked at the door."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import ArrayLike
 from .errors import MeshkinError
 from .geometry import areas
 
-MOST_TRIANGLES = 20_000_000
+MOST_VERTICES = MOST_TRIANGLES = 20_000_000
+_GRID = 2**22  # steps across a mesh, in its fingerprint: about what single precision resolves
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -34,6 +36,28 @@ class Mesh:
         """The square root of the area: the length that all tolerances and errors are measured in."""
         return float(np.sqrt(areas(self.vertices, self.triangles).sum()))
 
+    def fingerprint(self) -> str:
+        """Changes when a vertex moves or is renumbered, or a triangle changes. The triangles' order does not count."""
+        exponent = int(np.frexp(np.abs(self.vertices).max() * np.pi)[1])
+        # Rounded off centre, so that no round coordinate sits where two machines' last bits could disagree.
+        steps = np.floor(np.ldexp(self.vertices, -exponent) * _GRID + 1 / np.pi).astype("<i4")
+        keys = np.sort(triangle_keys(self.triangles)).astype("<u8")
+        return hashlib.blake2b(b"%d %b%b" % (exponent, steps.data, keys.data), digest_size=16).hexdigest()
+
+
+def triangle_keys(triangles: np.ndarray) -> np.ndarray:
+    """(triangles,) a hash of each one's three vertices, in whatever order they come."""
+    mixers = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 1], np.uint64)
+    return (np.sort(triangles, axis=1).astype(np.uint64) * mixers).sum(axis=1, dtype=np.uint64)
+
+
+def past_limits(vertices: int, faces: int) -> str | None:
+    """What is wrong with a mesh of this size, if anything."""
+    for count, most, what in ((vertices, MOST_VERTICES, "vertices"), (faces, MOST_TRIANGLES, "triangles")):
+        if count > most:
+            return f"has {count:,} {what}, and the limit is {most:,}. Decimate it."
+    return None
+
 
 def _problem(vertices: np.ndarray, triangles: np.ndarray) -> str | None:
     if triangles.size == 0:
@@ -44,8 +68,8 @@ def _problem(vertices: np.ndarray, triangles: np.ndarray) -> str | None:
         return f"needs triangles of shape (n, 3), not {triangles.shape}. Triangulate its faces."
     if triangles.dtype.kind not in "iu":
         return f"needs whole numbers for its triangles' corners, not {triangles.dtype}."
-    if len(triangles) > MOST_TRIANGLES:
-        return f"has {len(triangles):,} triangles, and the limit is {MOST_TRIANGLES:,}. Decimate it."
+    if excess := past_limits(len(vertices), len(triangles)):
+        return excess
     if len(broken := np.flatnonzero(~np.isfinite(vertices).all(axis=1))):
         return f"has a coordinate that is not a finite number, at vertex {broken[0]}."
     if len(stray := triangles[(triangles < 0) | (triangles >= len(vertices))]):
