@@ -71,7 +71,7 @@ def match(
             found = copy
         else:
             found = _through(found, source, target_shape.surface.twin, known, known_faces)
-    return replace(found, confidence=found.confidence * ~unmatched)
+    return replace(found, confidence=found.confidence * ~unmatched).between(source, target)
 
 
 def match_shapes(
