@@ -14,7 +14,10 @@ from typing import Any, NamedTuple
 
 from ..errors import MeshkinError
 from ..progress import Progress
-from .serve import PROTOCOL
+from .serve import GREETING, PROTOCOL
+
+SERVE = Path(__file__).with_name("serve.py")
+PACKAGE = __name__.removesuffix(".core.worker.client")
 
 
 class Call(NamedTuple):
@@ -25,18 +28,22 @@ class Call(NamedTuple):
 
 
 class Worker:
-    """One call at a time. `python` is another one's path; by default it is this one, with this process's packages."""
+    """One call at a time. `python` is another one's path; by default it is this one, with this process's packages.
 
-    def __init__(self, python: str = "") -> None:
+    A `command` starts `SERVE` some other way, as inside Blender. The `options` are for `subprocess.Popen`.
+    """
+
+    def __init__(self, python: str = "", command: list | None = None, **options: Any) -> None:
         self.python, self.messages = python, queue.Queue[tuple]()
-        package, folders = __name__.removesuffix(".core.worker.client"), [] if python else filter(None, sys.path)
+        folders = [] if python else filter(None, sys.path)
         try:
             self.process = subprocess.Popen(
-                [python or sys.executable, "-E", "-P", Path(__file__).with_name("serve.py"), package, *folders],
+                command or [python or sys.executable, "-E", "-P", SERVE, PACKAGE, *folders],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                **options,
             )
         except OSError as error:
             raise MeshkinError(f"Cannot start {python}: {error.strerror}. Check Meshkin's preferences.") from error
@@ -64,7 +71,8 @@ class Worker:
             if sys.platform == "win32":
                 subprocess.run(["taskkill", "/F", "/T", "/PID", str(self.process.pid)], capture_output=True)
             else:
-                os.killpg(self.process.pid, signal.SIGKILL)
+                with suppress(ProcessLookupError):  # it has just ended by itself
+                    os.killpg(self.process.pid, signal.SIGKILL)
 
     def _send(self, call: Call) -> None:
         assert self.process.stdin
@@ -81,6 +89,7 @@ class Worker:
     def _receive(self) -> None:
         assert self.process.stdin and self.process.stdout
         with suppress(Exception), self.process.stdin, self.process.stdout as replies:
+            any(line.endswith(GREETING) for line in replies)
             while len(size := replies.read(8)) == 8:
                 self.messages.put(pickle.loads(replies.read(int.from_bytes(size))))
         status = self.process.wait()

@@ -1,13 +1,14 @@
 """The worker's entry point: `python serve.py PACKAGE [FOLDER...]`. It needs no bpy, and Meshkin need not be installed.
 
 Pickled calls come on standard input, from the process that started it and from nowhere else. Messages go back on
-standard output: ("progress", done, doing), then ("result", value) or ("error", text).
+standard output, after a greeting: ("progress", done, doing), then ("result", value) or ("error", text).
 """
 
 import importlib.util
 import os
 import pickle
 import queue
+import shutil
 import signal
 import sys
 import threading
@@ -16,6 +17,8 @@ from pathlib import Path
 from types import ModuleType
 
 PROTOCOL = 4  # the later one names modules that differ between numpy 1 and 2
+GREETING = b"Meshkin's worker is ready\n"  # what comes before it is its host's, such as Blender's banner
+SCRATCH = "MESHKIN_WORKER_SCRATCH"  # a variable that names a folder to remove if the worker is orphaned
 
 
 def load_package(name: str) -> None:
@@ -33,6 +36,8 @@ def listen(calls: queue.Queue[bytes]) -> None:
     """The pipe closes when Blender ends, however it ends, and the worker goes with it."""
     while len(size := sys.stdin.buffer.read(8)) == 8:
         calls.put(sys.stdin.buffer.read(int.from_bytes(size)))
+    if SCRATCH in os.environ:
+        shutil.rmtree(os.environ[SCRATCH], ignore_errors=True)
     if os.name == "posix" and os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)  # with anything that it has started
     os._exit(0)
@@ -41,6 +46,7 @@ def listen(calls: queue.Queue[bytes]) -> None:
 def main(package: str, *folders: str) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a library's chatter is not taken for a message
+    replies.write(GREETING)
 
     def send(*message: object) -> None:
         data = pickle.dumps(message, PROTOCOL)
@@ -71,4 +77,4 @@ def main(package: str, *folders: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*sys.argv[sys.argv.index("--") + 1 if "--" in sys.argv else 1 :])  # Blender keeps what is before a --
