@@ -1,13 +1,14 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
-from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from .console import finish, reporting
-from .paths import check_formats, check_output
+from .console import DOUBTFUL, FAILED, failing, finish, one_line, reporting
+from .options import taking
+from .paths import MAP, MESHES, SCENES, WRITABLE, check_formats, check_output
+from .settings import MatchSettings, TransferSettings
 from .shutdown import run_and_leave
 
 app = typer.Typer(
@@ -19,117 +20,174 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+_PREVIEW_SIZE = 800
+
+
+def _output(text: str) -> Any:
+    return typer.Option("--output", "-o", help=text, dir_okay=False)
+
+
 Source = Annotated[Path, typer.Argument(help="The mesh that has the data.", exists=True, dir_okay=False)]
 Target = Annotated[Path, typer.Argument(help="The mesh that receives it.", exists=True, dir_okay=False)]
-LandmarkFile = Annotated[Path | None, typer.Option(help="A landmark file (.json).", exists=True, dir_okay=False)]
-Mirrored = Annotated[bool, typer.Option("--mirrored", help="Match the target's left with the source's right.")]
-Symmetry = Annotated[bool, typer.Option(help="Make left and right agree, where both meshes are symmetric.")]
-Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the dense stages run.")]
+Preview = Annotated[Path | None, typer.Option(help="Draw the match in this picture (.png).", dir_okay=False)]
+Blender = Annotated[
+    str, typer.Option(help="Work in this installed Blender, not in bpy.", envvar="MESHKIN_BLENDER", metavar="PROGRAM")
+]
 
 
 @app.command()
+@taking(MatchSettings)
 def match(
     source: Source,
     target: Target,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The map to write (.npz).", dir_okay=False)],
-    landmarks: LandmarkFile = None,
-    mirrored: Mirrored = False,
-    symmetry: Symmetry = True,
-    device: Device = "auto",
+    output: Annotated[Path, _output("The map to write (.npz).")],
+    preview: Preview = None,
+    *,
+    given: dict[str, Any],
 ) -> None:
     """Find where each target vertex lies on the source. Reads OBJ, PLY, STL, OFF and glTF, without Blender."""
-    from ..core import pipeline
-    from ..core.landmark_files import read_landmarks
-    from .meshes import READABLE, read_mesh
+    from .tasks import Task, match_files
 
-    check_formats(READABLE, source, target)
-    check_output(output, (".npz",), source, target)
+    settings = MatchSettings(**given)
+    check_formats(MESHES, source, target)
+    check_output(output, (MAP,), source, target, *settings.files())
+    check_output(preview, (".png",))
     with reporting() as progress:
-        meshes = read_mesh(source), read_mesh(target)
-        pairs = read_landmarks(landmarks, *meshes) if landmarks else None
-        found = pipeline.match(*meshes, pairs, device, progress, symmetry=symmetry, mirrored=mirrored or None)
+        task = Task(source, target, output, settings, None, _PREVIEW_SIZE if preview else 0, backs=True)
+        found, result = match_files(task, progress)
         found.save(output)
-    finish(f"Wrote {output}", found)
+        _draw(preview, result)
+    finish(f"Wrote {output}. {result.verdict}", result.doubtful)
 
 
 @app.command()
+@taking(TransferSettings)
 def transfer(
     source: Source,
     target: Target,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The file to write: .blend, .glb or .fbx.", dir_okay=False)
-    ],
-    vertex_groups: Annotated[bool, typer.Option(help="Carry weights and masks.")] = True,
-    groups: Annotated[str, typer.Option(help="Only these groups: names with commas between, * for any letters.")] = "",
-    mask: Annotated[str, typer.Option(help="Write weights and keys only within this group of the target.")] = "",
-    selected_only: Annotated[bool, typer.Option("--selected-only", help="Only to the selected vertices.")] = False,
-    mix: Annotated[float, typer.Option(help="The new weights' share against the old.", min=0, max=1)] = 1,
-    influences: Annotated[int, typer.Option(help="The most bones on a vertex; 0 as in the source.", min=0)] = 0,
-    rig: Annotated[bool, typer.Option(help="Fit a copy of the armature, and bind it. Needs the vertex groups.")] = True,
-    armature: Annotated[str, typer.Option(help="Bind to this armature of the target's file, not to a copy.")] = "",
-    actions: Annotated[bool, typer.Option(help="Give the rig retargeted copies of the actions.")] = True,
-    rest_pose: Annotated[
-        bool, typer.Option("--rest-pose", help="Bend the target into the source's rest pose.")
-    ] = False,
-    uvs: Annotated[bool, typer.Option(help="Carry UV maps, and materials if the target has none.")] = True,
-    cut_seams: Annotated[bool, typer.Option("--cut-seams", help="Cut the target's faces along the UV seams.")] = False,
-    textures: Annotated[
-        Literal["auto", "always", "never"],
-        typer.Option(help="Resample images into the target's UVs; auto: if it has UVs and no look of its own."),
-    ] = "auto",
-    texture_size: Annotated[int, typer.Option(help="Of new images; 0 to keep their detail.", min=0, max=16384)] = 0,
-    shape_keys: Annotated[bool, typer.Option(help="Carry shape keys and their drivers.")] = True,
-    attributes: Annotated[bool, typer.Option(help="Carry colours, creases, custom normals and the like.")] = True,
-    shape: Annotated[
-        Literal["none", "wrap", "retopology"],
-        typer.Option(help="wrap: the target in the source's shape. retopology: the source in the target's."),
-    ] = "none",
-    shape_as: Annotated[Literal["key", "object"], typer.Option(help="How that shape is kept.")] = "key",
-    garment: Annotated[
-        bool | None, typer.Option(help="Whether the target is worn over the source.", show_default="recognised")
-    ] = None,
-    posed: Annotated[bool, typer.Option("--posed", help="Match the source as it is posed, not at rest.")] = False,
-    landmarks: LandmarkFile = None,
-    mirrored: Mirrored = False,
-    symmetry: Symmetry = True,
-    device: Device = "auto",
+    output: Annotated[Path, _output("The file to write: .blend, .glb, .gltf, .fbx, .obj or USD.")],
+    preview: Preview = None,
+    save_map: Annotated[Path | None, typer.Option(help="Keep the match too (.npz).", dir_okay=False)] = None,
+    blender: Blender = "",
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show what Blender printed.")] = False,
+    *,
+    given: dict[str, Any],
 ) -> None:
-    """Write the target with all that the source has. Reads .blend, glTF, FBX, OBJ, PLY and STL, through Blender."""
-    given: dict[str, Any] = locals() | {
-        "textures": textures.upper(),
-        "shape": shape.upper(),
-        "shape_as": shape_as.upper(),
-    }
-    from .blender import quiet_blender
+    """Write the target with all that the source has. Reads .blend, FBX, USD and what match reads, through Blender."""
+    from ..core.worker.client import Call
+    from .supervisor import Host, Supervisor
+    from .tasks import Task
+    from .work import perform, prepare
 
-    with reporting() as progress, quiet_blender():
-        from ..addon import files, registry
-        from ..addon.landmarks import paired_landmarks
-        from ..addon.subjects import read_subjects
-        from ..addon.transfer import transfer
-        from ..core.landmark_files import read_landmarks
-        from ..core.progress import within
-        from ..core.transfer.choices import Choices
+    settings = TransferSettings(**given)
+    check_formats(SCENES, source, target)
+    check_output(output, WRITABLE, source, target)
+    check_output(save_map, (MAP,), *settings.files())
+    check_output(preview, (".png",))
+    task = Task(source, target, output, settings, save_map, _PREVIEW_SIZE if preview else 0, backs=True)
+    with reporting() as progress, Supervisor(Host(blender)) as supervisor:
+        try:
+            supervisor.run(Call(prepare, (task,)), source)
+            result = supervisor.run(Call(perform, (task,)), target, progress=progress)
+        finally:
+            typer.echo(supervisor.log() if verbose else "", nl=False, err=True)
+        _draw(preview, result)
+    finish(f"Wrote {output} with {result.carried}. {result.verdict}", result.doubtful)
 
-        choices = Choices(**{field.name: given[field.name] for field in fields(Choices)})
-        check_formats(files.READABLE, source, target)
-        check_output(output, files.WRITABLE, source, target)
-        progress(0, "Opening the files")
-        registry.register()  # for the landmarks that .blend files hold
-        with files.open_pair(source, target) as objects, read_subjects(*objects) as subjects:
-            meshes = subjects.source.mesh, subjects.seen.mesh
-            pairs = (
-                read_landmarks(landmarks, *meshes) if landmarks else paired_landmarks(subjects.source, subjects.seen)
-            )
-            request = subjects.request(
-                posed, landmarks=pairs, symmetry=symmetry, mirrored=mirrored or None, garment=garment
-            )
-            found = request.matched(device, within(progress, 0.1, 0.5))
-            back = request.reversed().matched(device) if choices.shape == "RETOPOLOGY" else None
-            written = transfer(found, subjects, choices, back, within(progress, 0.5, 0.9))
-        progress(0.9, "Saving")
-        files.save_scene(output)
-    finish(f"Wrote {output} with {written}", found)
+
+@app.command()
+@taking(TransferSettings)
+def batch(
+    source: Annotated[
+        Path, typer.Argument(help="The mesh that has the data, or a job file (.toml).", exists=True, dir_okay=False)
+    ],
+    targets: Annotated[list[Path] | None, typer.Argument(help="Files, or folders of them.", show_default=False)] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The folder to fill.", file_okay=False)] = None,
+    kind: Annotated[
+        str,
+        typer.Option(
+            "--format", help="blend, glb, gltf, fbx, obj, usd, usda, usdc or usdz; npz for maps.", show_default="glb"
+        ),
+    ] = "",
+    jobs: Annotated[int, typer.Option("--jobs", "-j", help="Targets at a time; 0 for one a core.", min=0)] = 1,
+    scheduler: Annotated[str, typer.Option(help="Run on this Dask cluster.", metavar="ADDRESS")] = "",
+    timeout: Annotated[float, typer.Option(help="Seconds before a target is given up; 0 for never.", min=0)] = 3600,
+    force: Annotated[bool, typer.Option("--force", help="Redo the targets that are done and unchanged.")] = False,
+    blender: Blender = "",
+    *,
+    given: dict[str, Any],
+) -> None:
+    """Transfer one source onto many targets, and report on each. Run again, it does only what is left."""
+    from .batch.job_file import read_job
+    from .batch.plan import FORMATS, Job, Wanted, suffix_of
+    from .batch.run import Means, run_batch
+
+    is_job_file = source.suffix.lower() == ".toml"
+    if is_job_file == bool(targets) or not (is_job_file or output):
+        raise typer.BadParameter("Give SOURCE TARGET... -o DIR, or a job file with no targets after it.")
+    if kind and suffix_of(kind) not in FORMATS:
+        raise typer.BadParameter(f"--format must be one of {', '.join(one[1:] for one in FORMATS)}.")
+    with failing():
+        job = read_job(source) if is_job_file else Job(source, [Wanted(path) for path in targets or []])
+        report = run_batch(job.overridden(output, kind, given), Means(jobs, scheduler, timeout, blender), force, _say)
+    counts = report.counts()
+    raise typer.Exit(FAILED if counts["failed"] or counts["pending"] else DOUBTFUL if counts["doubtful"] else 0)
+
+
+@app.command()
+def export(
+    map_file: Annotated[Path, typer.Argument(metavar="MAP", help="A map (.npz).", exists=True, dir_okay=False)],
+    output: Annotated[Path, _output("The list to write (.txt or .map).")],
+    first: Annotated[
+        int, typer.Option(help="The first vertex's number: 0 for Python, 1 for MATLAB.", min=0, max=1)
+    ] = 0,
+) -> None:
+    """Write a map as a plain list: for each target vertex, a line with the nearest source vertex."""
+    from ..core.correspondence import Correspondence
+    from ..core.index_lists import write_indices
+
+    check_output(output, (".txt", ".map"), map_file)
+    with failing():
+        write_indices(output, Correspondence.load(map_file).nearest_vertices(), first)
+    finish(f"Wrote {output}", doubtful=False)
+
+
+@app.command()
+def evaluate(
+    maps: Annotated[list[Path], typer.Argument(help="Maps (.npz), or index lists.", exists=True, dir_okay=False)],
+    meshes: Annotated[
+        Path | None, typer.Option(help="A folder in which to find each map's meshes.", exists=True, file_okay=False)
+    ] = None,
+    source: Annotated[Path | None, typer.Option(help="Or the source itself.", exists=True, dir_okay=False)] = None,
+    target: Annotated[Path | None, typer.Option(help="And the target.", exists=True, dir_okay=False)] = None,
+    truth: Annotated[
+        Path | None,
+        typer.Option(help="The folder of .vts files.", exists=True, file_okay=False, show_default="beside each mesh"),
+    ] = None,
+    first: Annotated[int, typer.Option(help="The first vertex's number in index lists.", min=0, max=1)] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Score maps against .vts truth: the mean geodesic miss, in hundredths of the root of the source's area."""
+    from .scores import Benchmark, table
+
+    if not (meshes or (source and target)):
+        raise typer.BadParameter("Give --meshes, or --source and --target.")
+    check_formats(MESHES, *filter(None, (source, target)))
+    with failing():
+        benchmark = Benchmark(meshes, source, target, truth, first)
+        typer.echo(table([benchmark.score(path) for path in maps], as_json))
+
+
+def _draw(path: Path | None, result: Any) -> None:
+    if path:
+        from ..core.files import write_whole
+        from .pictures import preview
+
+        write_whole(path, preview(result))
+
+
+def _say(line: str, is_error: bool = False) -> None:
+    typer.echo(one_line(line), err=is_error)
 
 
 def main() -> None:

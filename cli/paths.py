@@ -1,17 +1,29 @@
-"""Refuse unusable paths before any work is done."""
+"""The formats, and refusing unusable paths before any work is done."""
 
 from pathlib import Path
 
 import typer
 
+MESHES = (".obj", ".ply", ".stl", ".off", ".glb", ".gltf")  # read without Blender
+_NEEDING_BLENDER = (".blend", ".fbx", ".usd", ".usda", ".usdc", ".usdz")
+SCENES = (*_NEEDING_BLENDER, *MESHES)
+WRITABLE = (".glb", ".gltf", ".obj", *_NEEDING_BLENDER)
+MAP = ".npz"
+
+
+def wrong_format(path: Path, suffixes: tuple[str, ...]) -> str | None:
+    return None if path.suffix.lower() in suffixes else f"{path} must end in {', '.join(suffixes)}."
+
 
 def check_formats(suffixes: tuple[str, ...], *paths: Path) -> None:
     for path in paths:
-        if path.suffix.lower() not in suffixes:
-            raise typer.BadParameter(f"{path} must end in {', '.join(suffixes)}.")
+        if problem := wrong_format(path, suffixes):
+            raise typer.BadParameter(problem)
 
 
-def check_output(output: Path, suffixes: tuple[str, ...], *inputs: Path) -> None:
+def check_output(output: Path | None, suffixes: tuple[str, ...], *inputs: Path) -> None:
+    if output is None:
+        return
     check_formats(suffixes, output)
     if not output.parent.is_dir():
         raise typer.BadParameter(f"There is no folder {output.parent} to write {output.name} in.")

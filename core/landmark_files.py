@@ -10,6 +10,7 @@ import numpy as np
 
 from .errors import MeshkinError
 from .files import replacing
+from .landmarks import checked_landmarks
 from .mesh import Mesh
 from .places import Places, SurfacePoint
 from .surface.closest import Finder
@@ -18,9 +19,11 @@ from .transfer.polygons import Polygons
 FORMAT, VERSION = "meshkin landmarks", 1
 _LARGEST = 10_000_000  # bytes
 _ON_THE_SURFACE = 0.01  # at unit area
+_OFF_THE_MESH = 0.05  # likewise. A coarse quad that is split the other way is nearer than this
 _FROM_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 Named = dict[str, np.ndarray]  # points on one mesh
+Paired = tuple[tuple[SurfacePoint, SurfacePoint], ...]
 
 
 def read_pairs(path: Path, source: Mesh, target: Mesh) -> tuple[Named, Named]:
@@ -43,17 +46,28 @@ def read_pairs(path: Path, source: Mesh, target: Mesh) -> tuple[Named, Named]:
                 if (place := entry.get(role)) is not None:
                     blend = place if isinstance(place, dict) else {"vertices": [place], "weights": [1]}
                     points[name] = _blended(mesh, blend["vertices"], blend["weights"], f"{name} of {path}")
+            _check_on(mesh, points, path)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise MeshkinError(f"{path} is damaged: a landmark needs a vertex, or vertices and weights.") from error
     return sides
 
 
-def read_landmarks(path: Path, source: Mesh, target: Mesh) -> tuple[tuple[SurfacePoint, SurfacePoint], ...]:
+def read_landmarks(path: Path, source: Mesh, target: Mesh) -> Paired:
     """The landmarks of Meshkin's own file that are on both meshes."""
-    ours, theirs = read_pairs(path, source, target)
-    names = [name for name in ours if name in theirs]
+    return paired(path, source, target, *read_pairs(path, source, target))
+
+
+def paired(path: Path, source: Mesh, target: Mesh, ours: Named, theirs: Named) -> Paired:
+    """The points of a file that have a namesake on the other mesh."""
+    if not (names := [name for name in ours if name in theirs]) and (ours or theirs):
+        raise MeshkinError(f'No landmark of {path} is on both meshes. Each needs a "source" and a "target".')
     sides = (surface_points(mesh, map(side.__getitem__, names)) for mesh, side in ((source, ours), (target, theirs)))
-    return tuple(zip(*sides, strict=True))
+    pairs = tuple(zip(*sides, strict=True))
+    try:
+        checked_landmarks(pairs, source, target)
+    except MeshkinError as error:
+        raise MeshkinError(f"{path}: {error}") from error
+    return pairs
 
 
 def write_pairs(
@@ -146,6 +160,15 @@ def _blended(mesh: Mesh, vertices: list[Any], weights: list[Any], whose: str) ->
     if not (shares.min() > -1e-3 and abs(shares.sum() - 1) < 1e-3):
         raise MeshkinError(f"Point {whose} lies outside its triangle.")
     return shares @ mesh.vertices[vertices]
+
+
+def _check_on(mesh: Mesh, points: Named, path: Path) -> None:
+    """A vertex in no face, or a blend of vertices that share none, can be anywhere."""
+    if points:
+        places = np.array(list(points.values()))
+        gaps = np.linalg.norm(Finder(mesh.vertices, mesh.triangles).feet(places) - places, axis=1)
+        if gaps.max() > _OFF_THE_MESH * mesh.size():
+            raise MeshkinError(f"Point {list(points)[gaps.argmax()]} of {path} is off the surface of {mesh.name}.")
 
 
 def _fans(polygons: Polygons) -> np.ndarray:

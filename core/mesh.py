@@ -42,7 +42,7 @@ class Mesh:
         # Rounded off centre, so that no round coordinate sits where two machines' last bits could disagree.
         steps = np.floor(np.ldexp(self.vertices, -exponent) * _GRID + 1 / np.pi).astype("<i4")
         keys = np.sort(triangle_keys(self.triangles)).astype("<u8")
-        return hashlib.blake2b(b"%d %b%b" % (exponent, steps.data, keys.data), digest_size=16).hexdigest()
+        return hashlib.blake2b(b"%d %b%b" % (exponent, steps.tobytes(), keys.tobytes()), digest_size=16).hexdigest()
 
 
 def triangle_keys(triangles: np.ndarray) -> np.ndarray:

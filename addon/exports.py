@@ -1,0 +1,117 @@
+"""Save the open scene, whole or not at all, in the formats that Blender knows."""
+
+import base64
+import hashlib
+import json
+import struct
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import MeshkinError
+from ..core.files import beside, check_room, make_durable, replacing
+from .files import USD, operate
+
+TEXTURES = "textures"
+_blender: Any = bpy
+_EXTENSIONS = {"JPEG": ".jpg", "OPEN_EXR": ".exr", "TARGA": ".tga", "TARGA_RAW": ".tga", "TIFF": ".tif"}
+
+
+def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
+    """Returns the files written: `path`, and for OBJ and USD the materials and images beside it."""
+    suffix, failure = path.suffix.lower(), f"Blender cannot write {path}"
+    if suffix == ".blend":  # in its final folder, as its links are made relative to that
+        with replacing(path.absolute()) as scratch:
+            operate(_write_blend, scratch, failure)
+        return [path]
+    with beside(path.absolute()) as folder:
+        folder.mkdir()
+        operate(_WRITERS[suffix], main := folder / (path.stem + suffix), failure)
+        moves = {one: path.parent / one.relative_to(folder) for one in folder.rglob("*") if one.is_file()}
+        del moves[main]
+        _check_replaceable(moves, path, inputs)
+        moves[main] = path  # last, so that it never appears without the others
+        for staged in moves:
+            check_room(staged)
+            make_durable(staged)
+        for staged, final in moves.items():
+            final.parent.mkdir(exist_ok=True)
+            staged.replace(final)
+    return list(moves.values())[::-1]
+
+
+def _check_replaceable(moves: dict[Path, Path], path: Path, inputs: Collection[Path]) -> None:
+    """A file beside the output is replaced only if it belongs to an earlier output of that name."""
+    for staged, final in moves.items():
+        if final.exists() and final.read_bytes() != staged.read_bytes() and final.parent == path.parent:
+            is_input = any(one.exists() and final.samefile(one) for one in inputs)
+            if is_input or not path.exists():
+                raise MeshkinError(f"Writing {path} would replace {final}, which is another file's. Rename the output.")
+
+
+def _write_blend(path: str) -> set[str]:
+    return _blender.ops.wm.save_as_mainfile(filepath=path, copy=True, compress=True)
+
+
+def _write_glb(path: str) -> set[str]:
+    return _blender.ops.export_scene.gltf(filepath=path, export_format="GLB")
+
+
+def _write_gltf(path: str) -> set[str]:
+    """As one file, with its buffer inside. Blender offers that only behind a preference."""
+    result = _write_glb(str(binary := Path(path).with_suffix(".glb")))
+    content = binary.read_bytes()
+    binary.unlink()
+    end = 20 + struct.unpack_from("<I", content, 12)[0]
+    document = json.loads(content[20:end])
+    document["buffers"][0]["uri"] = "data:application/octet-stream;base64," + base64.b64encode(
+        content[end + 8 : end + 8 + document["buffers"][0]["byteLength"]]
+    ).decode("ascii")
+    Path(path).write_text(json.dumps(document), "utf-8")
+    return result
+
+
+def _write_fbx(path: str) -> set[str]:
+    return _blender.ops.export_scene.fbx(filepath=path, add_leaf_bones=False, path_mode="COPY", embed_textures=True)
+
+
+def _write_obj(path: str) -> set[str]:
+    _lay_out_images(Path(path).parent / TEXTURES)
+    coloured = any(item.type == "MESH" and item.data.color_attributes for item in _blender.context.scene.objects)
+    return _blender.ops.wm.obj_export(filepath=path, path_mode="RELATIVE", export_colors=coloured)
+
+
+def _write_usd(path: str) -> set[str]:
+    _lay_out_images(Path(_blender.app.tempdir) / TEXTURES if path.endswith(".usdz") else Path(path).parent / TEXTURES)
+    textures = "NEW" if path.endswith(".usdz") else "KEEP"
+    return _blender.ops.wm.usd_export(filepath=path, export_textures_mode=textures, convert_world_material=False)
+
+
+def _lay_out_images(folder: Path) -> None:
+    """Put the scene's images in files that are named by their content, so that outputs can share one folder."""
+    _blender.data.orphans_purge(do_recursive=True)
+    for image in (one for one in _blender.data.images if one.type in ("IMAGE", "UV_TEST") and not one.library):
+        if not image.size[0]:  # its file is missing
+            continue
+        if image.is_dirty or not image.packed_file:
+            image.pack()
+        tiles = {one.tile_number: one.packed_file.data for one in image.packed_files}
+        digest = hashlib.blake2b(b"".join(tiles.values()), digest_size=6).hexdigest()
+        extension = _EXTENSIONS.get(image.file_format, f".{image.file_format.lower()}")
+        name = f"{bpy.path.clean_name(image.name)}-{digest}{'.<UDIM>' * (image.source == 'TILED')}{extension}"
+        folder.mkdir(exist_ok=True)
+        for number, content in tiles.items():
+            (folder / name.replace("<UDIM>", str(number))).write_bytes(content)
+        image.unpack(method="REMOVE")
+        image.filepath = str(folder / name)
+
+
+_WRITERS: dict[str, Callable[[str], set[str]]] = {
+    ".glb": _write_glb,
+    ".gltf": _write_gltf,
+    ".fbx": _write_fbx,
+    ".obj": _write_obj,
+    **dict.fromkeys(USD, _write_usd),
+}

@@ -1,0 +1,45 @@
+"""Where a batch's attempts run: in threads of this process, or on a Dask cluster."""
+
+import importlib.util
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+from ...core.errors import MeshkinError
+from . import pool
+
+
+@contextmanager
+def here(jobs: int, run: str) -> Iterator[Executor]:
+    threads = ThreadPoolExecutor(jobs)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        pool.close(run)
+        threads.shutdown()
+        pool.close(run)  # any that a thread was only just starting
+
+
+@contextmanager
+def on_cluster(address: str, run: str, say: Callable[[str], None]) -> Iterator[Executor]:
+    """Dask gives the task of a worker that dies to another, and fails one that keeps killing its workers."""
+    if importlib.util.find_spec("distributed") is None:
+        raise MeshkinError("--scheduler needs Dask. Install Meshkin with its dask extra.")
+    from distributed import Client
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors come with tracebacks, and are raised too
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise MeshkinError(f"Cannot reach a Dask scheduler at {address}: {error}.") from error
+    try:
+        if not client.nthreads():
+            say(f"Waiting for workers to join {address}")
+        yield client.get_executor(pure=False)
+    finally:
+        with suppress(Exception):  # the scheduler may be what has gone
+            client.run(pool.close, run, on_error="ignore", callback_timeout=10)
+        with suppress(Exception):
+            client.close(timeout=10)

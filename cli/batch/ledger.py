@@ -1,0 +1,121 @@
+"""What a folder remembers of each output in it, so that a second run can skip what is done and unchanged."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ...core.errors import MeshkinError
+from ...core.files import replacing, sweep, write_whole
+from ..tasks import Digests, Task, digests
+from .pool import Done, release
+
+FORMAT, VERSION = "meshkin batch record", 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """Its paths are relative to the folder, so that a project can be moved as a whole."""
+
+    target: str
+    recipe: dict[str, Any]  # all that decided the output, but for the content of its inputs
+    inputs: dict[str, str]  # digests
+    outputs: dict[str, str]
+    confidence: float
+    doubtful: bool
+    carried: str
+    seconds: float
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.records = folder, folder / ".meshkin"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other batches out of the folder. The system lets go of it however this process ends."""
+        lock = FileLock(self.records / "lock", timeout=0)
+        try:
+            self.records.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout as error:
+            raise MeshkinError(f"Another batch is filling {self.folder}. Wait for it, or choose another.") from error
+        except OSError as error:
+            raise MeshkinError(f"Cannot write in {self.folder}: {error.strerror}.") from error
+        try:
+            self._sweep()
+            yield
+        finally:
+            self._sweep()
+            lock.release()
+
+    def claims(self) -> dict[str, Path]:
+        """For each output that is still there, the target that it was made from."""
+        names = (path.stem for path in self.records.glob("*.json") if (self.folder / path.stem).exists())
+        return {name: self._absolute(record.target) for name in names if (record := self._read(name))}
+
+    def current(self, task: Task) -> Record | None:
+        """The record of the task's output, if doing the task again would change nothing."""
+        record = self._read(task.output.name)
+        if record and record.recipe == self._recipe(task) and self.thumbnail(task.output.name).exists():
+            files = {self._absolute(name): digest for name, digest in (record.inputs | record.outputs).items()}
+            return record if all(digests(path)[path] == digest for path, digest in files.items()) else None
+        return None
+
+    def keep_if_edited(self, task: Task) -> Path | None:
+        """Copy aside an output that has changed since it was written, as it may hold somebody's work."""
+        record, digest = self._read(task.output.name), digests(task.output)[task.output]
+        if not record or digest in ("", record.outputs.get(task.output.name)):
+            return None
+        copy = self.folder / "edited" / f"{task.output.stem}-{digest[:8]}{task.output.suffix}"
+        with replacing(copy) as scratch:
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy2(task.output, scratch)
+        return copy
+
+    def enter(self, task: Task, done: Done) -> Record:
+        result = done.result
+        assert result
+        inputs, outputs = self._relative_digests(result.inputs), self._relative_digests(result.outputs)
+        verdict = result.quality, result.doubtful, result.carried, done.seconds
+        record = Record(self._relative(task.target), self._recipe(task), inputs, outputs, *verdict)
+        write_whole(self.thumbnail(task.output.name), done.thumbnail)
+        content = json.dumps({"format": FORMAT, "version": VERSION, **asdict(record)}, indent=1)
+        write_whole(self.records / f"{task.output.name}.json", content.encode())
+        return record
+
+    def thumbnail(self, name: str) -> Path:
+        return self.records / f"{name}.jpg"
+
+    def _read(self, name: str) -> Record | None:
+        """None too for one that is damaged or from a later release, whose output is then made again."""
+        try:
+            content = json.loads((self.records / f"{name}.json").read_bytes())
+            if (content["format"], content["version"]) == (FORMAT, VERSION):
+                return Record(**{one.name: content[one.name] for one in fields(Record)})
+        except (OSError, ValueError, KeyError, TypeError):
+            pass
+        return None
+
+    def _recipe(self, task: Task) -> dict[str, Any]:
+        recipe = {"release": release(), "source": task.source, "target": task.target, **asdict(task.settings)}
+        return json.loads(json.dumps(recipe, default=self._relative))
+
+    def _relative_digests(self, found: Digests) -> dict[str, str]:
+        return {self._relative(path): digest for path, digest in found.items()}
+
+    def _relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.folder) if path.drive == self.folder.drive else path).as_posix()
+
+    def _absolute(self, name: str) -> Path:
+        return Path(os.path.normpath(self.folder / name))
+
+    def _sweep(self) -> None:
+        sweep(self.folder)
+        sweep(self.records)

@@ -1,0 +1,151 @@
+"""From what the user asked for to one task for each target, with an output of its own."""
+
+import glob
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import MeshkinError
+from ..paths import MAP, MESHES, SCENES, WRITABLE
+from ..settings import MatchSettings, TransferSettings
+from ..tasks import Task
+
+FORMATS = (*WRITABLE, MAP)
+MOST_TARGETS = 100_000
+_THUMBNAIL_SIZE = 360
+
+
+def suffix_of(kind: str) -> str:
+    return "." + kind.lower().removeprefix(".")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    path: Path  # a file, a folder, or a pattern
+    settings: dict[str, Any] = field(default_factory=dict)
+    name: str = ""  # of its output, without the suffix
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    targets: list[Wanted]
+    output: Path | None = None
+    suffix: str = ".glb"
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def overridden(self, output: Path | None, kind: str, settings: dict[str, Any]) -> "Job":
+        """With what the command line says."""
+        suffix = suffix_of(kind) if kind else self.suffix
+        return replace(self, output=output or self.output, suffix=suffix, settings=self.settings | settings)
+
+    @property
+    def folder(self) -> Path:
+        if self.output is None:
+            raise MeshkinError("The job names no folder to fill. Give it an output, or pass -o.")
+        return whole(self.output)
+
+
+def whole(path: Path) -> Path:
+    """An absolute path with its own name, even if it is a link."""
+    return path.resolve() if path.name in ("", "..") or path.is_dir() else path.parent.resolve() / path.name
+
+
+def planned(job: Job, claims: Mapping[str, Path]) -> list[Task]:
+    """`claims` has the target that each output in the folder was made from."""
+    targets = _expanded(job)
+    tasks = [
+        Task(whole(job.source), one.path, job.folder / name, _settings(job, one), picture_size=_THUMBNAIL_SIZE)
+        for one, name in zip(targets, _names(targets, job.suffix, claims), strict=True)
+    ]
+    inputs = {_identity(path): path for task in tasks for path in (task.source, task.target, *task.settings.files())}
+    inputs.pop(None, None)
+    for path in (*(task.output for task in tasks), job.folder / "report.json", job.folder / "report.html"):
+        if _identity(path) in inputs:
+            raise MeshkinError(f"{path} is one of the inputs, which are never overwritten. Choose another folder.")
+    return tasks
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        return (status := path.stat()).st_dev, status.st_ino
+    except OSError:
+        return None
+
+
+def _settings(job: Job, target: Wanted) -> MatchSettings:
+    given: dict[str, Any] = {
+        name: whole(one) if isinstance(one, Path) else one for name, one in (job.settings | target.settings).items()
+    }
+    if job.suffix != MAP:
+        return TransferSettings(**given)
+    if extra := given.keys() - {one.name for one in fields(MatchSettings)}:
+        raise MeshkinError(f"The setting {min(extra)} is for a transfer, and the format npz makes only maps.")
+    return MatchSettings(**given)
+
+
+def _expanded(job: Job) -> list[Wanted]:
+    """One for each file. A file that is listed by itself is left out of the folders and patterns that hold it."""
+    suffixes = MESHES if job.suffix == MAP else SCENES
+    listed = {whole(one.path) for one in job.targets} | {whole(job.source)}
+    found: dict[str, Wanted] = {}
+    for one in job.targets:
+        paths = [one.path]
+        if one.path.is_dir() or (not os.path.lexists(one.path) and "*" in str(one.path)):
+            if not (paths := [path for path in _within(one.path) if path.suffix.lower() in suffixes]):
+                raise MeshkinError(f"{one.path} holds no file that ends in {', '.join(suffixes)}.")
+            paths = [path for path in paths if whole(path) not in listed and whole(path).parent != job.folder]
+        for path in paths:
+            found.setdefault(repr(wanted := replace(one, path=whole(path))), wanted)
+    if not 0 < len(found) <= MOST_TARGETS:
+        raise MeshkinError(f"There are {len(found):,} targets, and a batch takes from 1 to {MOST_TARGETS:,}.")
+    return list(found.values())
+
+
+def _within(place: Path) -> list[Path]:
+    pattern = str(place / "*" if place.is_dir() else place)
+    # Only * is special, as brackets are common in names.
+    escaped = "*".join(map(glob.escape, pattern.split("*")))
+    return sorted(path for path in map(Path, glob.glob(escaped, recursive=True)) if path.is_file())  # noqa: PTH207
+
+
+def _names(targets: list[Wanted], suffix: str, claims: Mapping[str, Path]) -> list[str]:
+    """Each output is called after its target. Later namesakes get a number, which they keep from run to run."""
+    names = {row: one.name + suffix for row, one in enumerate(targets) if one.name}
+    taken: set[str] = set()
+    for name in names.values():
+        if _folded(name) in taken:
+            raise MeshkinError(f"Two targets are both to be called {name}. Give each file a name of its own.")
+        taken.add(_folded(name))
+    earlier: dict[Path, list[str]] = {}
+    for name, path in sorted(claims.items(), key=lambda claim: (len(claim[0]), claim[0])):
+        if name.endswith(suffix) and _folded(name) not in taken and path.exists():
+            earlier.setdefault(path, []).append(name)
+            taken.add(_folded(name))
+    for row, one in enumerate(targets):
+        if row not in names and earlier.get(one.path):
+            names[row] = earlier[one.path].pop(0)
+    for candidates in (_plain, _numbered):  # so that no number takes the name of another target
+        for row, one in enumerate(targets):
+            free = (stem + suffix for stem in candidates(one.path.stem) if _folded(stem + suffix) not in taken)
+            if row not in names and (name := next(free, "")):
+                names[row] = name
+                taken.add(_folded(name))
+    return [names[row] for row in range(len(targets))]
+
+
+def _plain(stem: str) -> Iterable[str]:
+    return [stem]
+
+
+def _numbered(stem: str) -> Iterator[str]:
+    return (f"{stem}-{number}" for number in count(2))
+
+
+def _folded(name: str) -> str:
+    """Names that Windows or macOS would take for the same, or whose materials Blender would write to one file."""
+    return unicodedata.normalize("NFC", name).casefold().replace(" ", "_")

@@ -1,0 +1,126 @@
+"""Worker processes that stay warm from target to target. A batch's threads and a Dask worker's use them alike."""
+
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from ...core.errors import MeshkinError
+from ...core.worker.client import Call
+from ..supervisor import Host, Supervisor
+from ..tasks import Result, Task
+from ..work import perform, prepare
+
+# A process is replaced after this many targets, so that a leak in one of Blender's importers cannot add up.
+LIFETIME = 200
+_IDLE = 120  # seconds, after which one is closed that a vanished batch has left on a cluster
+
+
+@cache
+def release() -> str:
+    return version("meshkin")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is the same for all of a batch's targets."""
+
+    run: str  # unique, so that no process is reused with an earlier batch's source
+    release: str
+    host: Host
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Done:
+    seconds: float
+    machine: str = ""
+    result: Result | None = None
+    thumbnail: bytes = b""
+    error: str = ""
+    log: str = ""
+
+
+_lock = threading.Lock()
+_waiting: dict[Supervisor, tuple[Terms, threading.Timer]] = {}
+_working: dict[Supervisor, Terms] = {}
+
+
+def check_source(task: Task, terms: Terms) -> Done:
+    """Open the source before any target, so that a bad one is a single error."""
+    return _attempt(Call(prepare, (task,)), task.source, terms)
+
+
+def attempt(task: Task, terms: Terms) -> Done:
+    return _attempt(Call(perform, (task,)), task.target, terms)
+
+
+def close(run: str) -> None:
+    """End this machine's processes for a batch. Those at work fail their targets."""
+    with _lock:
+        waiting = [one for one, (terms, _) in _waiting.items() if terms.run == run]
+        for one in (one for one, terms in _working.items() if terms.run == run):
+            one.worker.stop()
+    for one in waiting:
+        _dismiss(one)
+
+
+def _attempt(call: Call, subject: Path, terms: Terms) -> Done:
+    from ..pictures import thumbnail
+
+    start, machine, supervisor = time.monotonic(), socket.gethostname(), None
+    try:
+        if terms.release != release():
+            raise MeshkinError(
+                f"{machine} has Meshkin {release()}, and the batch has {terms.release}. Install the same."
+            )
+        with _borrowed(terms) as supervisor:
+            try:
+                result = supervisor.run(call, subject, terms.timeout)
+            except MeshkinError as error:
+                return Done(time.monotonic() - start, machine, error=str(error), log=supervisor.log())
+    except MeshkinError as error:
+        return Done(time.monotonic() - start, machine, error=str(error))
+    picture = thumbnail(result) if result else b""
+    return Done(time.monotonic() - start, machine, result and replace(result, picture=None), picture)
+
+
+@contextmanager
+def _borrowed(terms: Terms) -> Iterator[Supervisor]:
+    supervisor = _take(terms) or Supervisor(terms.host)
+    with _lock:
+        _working[supervisor] = terms
+    try:
+        yield supervisor
+    finally:
+        timer = threading.Timer(_IDLE, _dismiss, (supervisor,))
+        timer.daemon = True
+        with _lock:
+            _waiting[supervisor] = _working.pop(supervisor), timer
+            timer.start()
+        if not supervisor.worker.is_alive() or supervisor.calls >= LIFETIME:
+            _dismiss(supervisor)
+
+
+def _take(terms: Terms) -> Supervisor | None:
+    with _lock:
+        for one, (own, timer) in _waiting.items():
+            if own == terms and one.worker.is_alive() and one.calls < LIFETIME:
+                timer.cancel()
+                del _waiting[one]
+                return one
+    return None
+
+
+def _dismiss(supervisor: Supervisor) -> None:
+    """Close it, unless it has been taken meanwhile."""
+    with _lock:
+        entry = _waiting.pop(supervisor, None)
+    if entry:
+        entry[1].cancel()
+        supervisor.close()

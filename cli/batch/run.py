@@ -1,0 +1,164 @@
+"""Run a batch: skip what is done, hand out the rest, and keep the report true as results come in."""
+
+import os
+import signal
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, as_completed
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...core.errors import MeshkinError
+from ...core.files import write_whole
+from ..console import one_line
+from ..supervisor import Host
+from ..tasks import Task
+from . import executors, pool
+from .ledger import Ledger, Record
+from .page import write_page
+from .plan import Job, planned
+from .report import Entry, Report
+
+_REPORTING = 0.02  # the most of a batch's time that goes on rewriting its report
+
+Say = Callable[..., None]  # a line, and whether it is an error
+
+
+@dataclass(frozen=True)
+class Means:
+    """How a batch is run, which does not change its results."""
+
+    jobs: int
+    scheduler: str
+    timeout: float
+    blender: str
+
+
+def run_batch(job: Job, means: Means, force: bool, say: Say) -> Report:
+    ledger = Ledger(job.folder)
+    planned(job, ledger.claims())  # a job that is refused leaves no folder behind
+    with ledger.held(), _terminable():
+        tasks = planned(job, ledger.claims())
+        report = Report(str(tasks[0].source), [_entry(task, None if force else ledger.current(task)) for task in tasks])
+        waiting = [row for row, entry in enumerate(report.entries) if entry.status == "pending"]
+        if skipped := len(tasks) - len(waiting):
+            say(f"Skipping {skipped} of {len(tasks)}: done and unchanged")
+        books = _Books(tasks, ledger, report, say)
+        if waiting:
+            _work(books, waiting, means)
+        books.publish()
+    say(f"{report.summary()}. See {job.folder / 'report.html'}")
+    return report
+
+
+def _work(books: "_Books", waiting: list[int], means: Means) -> None:
+    first, run = books.tasks[waiting[0]], uuid.uuid4().hex
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    jobs = min(means.jobs or cores, len(waiting))
+    threads = 1 if means.scheduler else max(cores // jobs, 1) * (jobs > 1)
+    terms = pool.Terms(
+        run, pool.release(), Host(means.blender if first.needs_blender else None, threads), means.timeout
+    )
+    place = executors.on_cluster(means.scheduler, run, books.say) if means.scheduler else executors.here(jobs, run)
+    with place as executor:
+        if error := _outcome(executor.submit(pool.check_source, first, terms), first.source).error:
+            raise MeshkinError(error)
+        try:
+            for row in waiting:
+                books.keep_edits(row)
+            books.publish()
+            rows = {executor.submit(pool.attempt, books.tasks[row], terms): row for row in waiting}
+            for number, future in enumerate(as_completed(rows), 1):
+                row = rows.pop(future)  # with its thumbnail, which would otherwise stay in memory
+                books.enter(row, _outcome(future, books.tasks[row].target), f"[{number}/{len(waiting)}]")
+        except BaseException:
+            with suppress(MeshkinError):
+                books.publish()
+            raise
+
+
+def _outcome(future: Future, subject: Path) -> pool.Done:
+    try:
+        return future.result()
+    except Exception as error:
+        if future.cancelled():
+            raise MeshkinError("The cluster has dropped the batch. Run it again to go on.") from error
+        return pool.Done(0, error=f"The worker for {subject} failed: {error!r}.")
+
+
+def _entry(task: Task, record: Record | None) -> Entry:
+    """As it stands before this run has done anything."""
+    entry = Entry(task.output.stem, str(task.target))
+    if record:
+        return replace(_succeeded(entry, task, record), skipped=True)
+    return replace(entry, stale=task.output.name if task.output.exists() else None)
+
+
+def _succeeded(entry: Entry, task: Task, record: Record) -> Entry:
+    return replace(
+        entry,
+        status="doubtful" if record.doubtful else "good",
+        confidence=round(record.confidence, 4),
+        seconds=round(record.seconds, 2),
+        output=task.output.name,
+        carried=record.carried or None,
+        stale=None,
+    )
+
+
+@dataclass
+class _Books:
+    """Puts each result in the ledger, in the report and on the screen."""
+
+    tasks: list[Task]
+    ledger: Ledger
+    report: Report
+    say: Say
+    due: float = 0  # when the report is next worth writing
+
+    def keep_edits(self, row: int) -> None:
+        if copy := self.ledger.keep_if_edited(self.tasks[row]):
+            self.say(f"{self.tasks[row].output} was changed after it was written. It is kept as {copy}")
+            self.report.entries[row] = replace(self.report.entries[row], edited=self._relative(copy))
+
+    def enter(self, row: int, done: pool.Done, count: str) -> None:
+        task, entry = self.tasks[row], replace(self.report.entries[row], machine=done.machine or None)
+        log = self.ledger.folder / "logs" / f"{task.output.name}.log"
+        with suppress(OSError, MeshkinError):  # on a full disk, the error matters more than its log
+            log.unlink(missing_ok=True)
+            if done.log.strip():
+                log.parent.mkdir(exist_ok=True)
+                write_whole(log, done.log.encode())
+                entry = replace(entry, log=self._relative(log))
+        if done.result:
+            entry = _succeeded(entry, task, self.ledger.enter(task, done))
+            self.say(f"{count} {entry.output}: {done.result.verdict}, {done.seconds:.1f} s")
+        else:
+            entry = replace(entry, status="failed", seconds=round(done.seconds, 2), error=one_line(done.error))
+            self.say(f"{count} {entry.name} failed: {entry.error}", True)
+        self.report.entries[row] = entry
+        if time.monotonic() >= self.due:
+            self.publish()
+
+    def publish(self) -> None:
+        start = time.monotonic()
+        self.report.write(self.ledger.folder / "report.json")
+        write_page(self.report, self.ledger.folder / "report.html", self.ledger.thumbnail)
+        self.due = start + (time.monotonic() - start) / _REPORTING
+
+    def _relative(self, path: Path) -> str:
+        return path.relative_to(self.ledger.folder).as_posix()
+
+
+@contextmanager
+def _terminable() -> Iterator[None]:
+    """A farm's request to stop is taken as Ctrl-C is, so that the report is brought up to date first."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt as error:
+        raise MeshkinError("The batch was stopped. Run it again to go on.") from error
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,111 @@
+"""A transfer from file to file. This runs inside Blender, and takes the same steps as the panel."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..addon import files, registry
+from ..addon.character import read_character
+from ..addon.exports import save_scene
+from ..addon.landmarks import paired_landmarks
+from ..addon.subjects import read_subjects
+from ..addon.transfer import transfer
+from ..core.errors import MeshkinError
+from ..core.progress import Progress, within
+from . import gltf, meshes
+from .numbering import Side, fitting_map, landmarks_for
+from .paths import MESHES
+from .settings import TransferSettings
+from .tasks import Digests, Result, Task, digests, result_of
+
+_IN_OBJ = " (of which OBJ holds only UVs, colours and materials)"
+
+
+@dataclass(frozen=True)
+class Source:
+    stash: files.Stash
+    inputs: Digests
+
+
+@lru_cache(maxsize=1)
+def open_source(path: Path, names: tuple[str, ...]) -> Source:
+    objects, inputs = _open(path, names)
+    return Source(files.stash(objects, _scratch() / "source.blend"), inputs)
+
+
+def transfer_files(task: Task, progress: Progress) -> Result:
+    settings = task.settings
+    assert isinstance(settings, TransferSettings)
+    source, choices = open_source(task.source, settings.source_objects), settings.choices()
+    targets, inputs = _open(task.target, settings.target_objects)
+    inputs = source.inputs | inputs | digests(*settings.files())
+    with files.visiting(source.stash, targets) as sources, read_subjects(sources, targets) as subjects:
+        ours = Side(task.source, settings.source_objects, subjects.source.mesh)
+        theirs = Side(task.target, settings.target_objects, subjects.seen.mesh)
+        found = fitting_map(settings.map, ours, theirs) if settings.map else None
+        pairs = landmarks_for(settings.landmarks, ours, theirs) if settings.landmarks else None
+        with _naming(task.target):
+            pairs = paired_landmarks(subjects.source, subjects.seen) if pairs is None else pairs
+            request = subjects.request(settings.posed, landmarks=pairs, garment=settings.garment, **settings.steering())
+            found = found or request.matched(settings.device, within(progress, 0.1, 0.5))
+            back = request.reversed().matched(settings.device) if choices.shape == "RETOPOLOGY" else None
+            carried = transfer(found, subjects, choices, back, within(progress, 0.5, 0.9))
+    progress(0.9, "Saving")
+    carried += _IN_OBJ * (task.output.suffix.lower() == ".obj")
+    result = result_of(task, found, ours.mesh, theirs.mesh, carried=carried, inputs=inputs)
+    written = save_scene(task.output, inputs)
+    if task.saved_map:
+        found.between(ours.mesh, theirs.mesh).save(task.saved_map)
+    return replace(result, outputs=digests(*written))
+
+
+def _open(path: Path, names: tuple[str, ...]) -> tuple[list[Any], Digests]:
+    """A file is checked before Blender sees it, as its importers would repair some damage without a word."""
+    _start()
+    with meshes.reading(path):
+        inputs = digests(path, *meshes.linked_files(path))
+        tidied = meshes.read_mesh_file(path).tidied if _is_readable(path) else None
+    with tempfile.TemporaryDirectory() as folder:
+        copy = None
+        if tidied:
+            copy = Path(folder) / (path.stem + path.suffix.lower().replace(".off", ".ply"))
+            copy.write_bytes(tidied)
+        objects = files.open_scene(path, names, copy)
+    with _naming(path):
+        read_character(objects)
+    return objects, digests(*files.linked_files(path)) | inputs
+
+
+def _is_readable(path: Path) -> bool:
+    """Whether Meshkin has a reader of its own for it. For a compressed glTF, only the size is checked."""
+    if path.suffix.lower() not in (".glb", ".gltf"):
+        return path.suffix.lower() in MESHES
+    meshes.check_size(path, *gltf.claimed_size(document := gltf.read_document(path)))
+    return not gltf.compression(document)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """The add-on's messages name objects, and not the file that they are in."""
+    try:
+        yield
+    except MeshkinError as error:
+        raise MeshkinError(f"{path}: {error}") from error
+
+
+@cache
+def _start() -> None:
+    if not hasattr(bpy.types.Object, "meshkin"):
+        registry.register()  # for the landmarks that .blend files hold
+
+
+@cache
+def _scratch() -> Path:
+    """It goes with the worker's own temporary folder."""
+    return Path(tempfile.mkdtemp())
