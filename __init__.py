@@ -8,19 +8,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .core.bijection import Bijection, filter_map
     from .core.correspondence import Correspondence
     from .core.errors import MeshkinError
     from .core.mesh import Mesh
     from .core.pipeline import match
     from .core.places import SurfacePoint
+    from .core.rigged import Rigged
+    from .core.training import train
 
-__all__ = ["Correspondence", "Mesh", "MeshkinError", "SurfacePoint", "match"]
+__all__ = [
+    "Bijection",
+    "Correspondence",
+    "Mesh",
+    "MeshkinError",
+    "Rigged",
+    "SurfacePoint",
+    "filter_map",
+    "match",
+    "train",
+]
 _HOMES = {
+    "Bijection": "bijection",
     "Correspondence": "correspondence",
     "Mesh": "mesh",
     "MeshkinError": "errors",
+    "Rigged": "rigged",
     "SurfacePoint": "places",
+    "filter_map": "bijection",
     "match": "pipeline",
+    "train": "training",
 }
 
 

@@ -5,7 +5,7 @@ The error is in hundredths of the square root of the area. Needs the `recipe` ex
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import igl
 import meshkin
@@ -36,10 +36,10 @@ class Pair(NamedTuple):
     target_places: np.ndarray
 
 
-def figure_pairs(shapes: Shapes, kinds: tuple[str, str], count: int) -> Iterator[Pair]:
-    rng = np.random.default_rng(SEED)
+def figure_pairs(shapes: Shapes, kinds: tuple[str, str], count: int, held_out: bool = True) -> Iterator[Pair]:
+    rng = np.random.default_rng(SEED if held_out else 0)
     while count:
-        source, target = (shapes.make(kind, rng, held_out=True) for kind in kinds)
+        source, target = (shapes.make(kind, rng, held_out) for kind in kinds)
         if source.skeleton.plan == target.skeleton.plan:
             count -= 1
             first, second = (meshkin.Mesh(figure.vertices, figure.triangles) for figure in (source, target))
@@ -55,9 +55,14 @@ def thing_pairs(count: int) -> Iterator[Pair]:
         yield Pair(mesh, meshkin.Mesh(*igl.upsample(*target)), mesh.vertices / mesh.size(), truth)
 
 
-def error(pair: Pair, turn: Rotation) -> float:
-    """The mean over the target's visible area, once it is turned any way."""
-    found = meshkin.match(pair.source, meshkin.Mesh(turn.apply(pair.target.vertices), pair.target.triangles))
+def turned(pair: Pair, seed: int) -> Pair:
+    turn = Rotation.random(random_state=seed)
+    return pair._replace(target=meshkin.Mesh(turn.apply(pair.target.vertices), pair.target.triangles))
+
+
+def label_error(pair: Pair, **options: Any) -> float:
+    """The mean over the target's visible area."""
+    found = meshkin.match(pair.source, pair.target, **options)
     surface = prepare_surface(pair.target)
     node = surface.node_of_mesh
     weights = surface.nodes.areas[node] * surface.visible[node] / np.bincount(node)[node]
@@ -76,7 +81,7 @@ def main(
     for stage in without or ["nothing"]:
         with WITHOUT[stage]():
             for name, members in sets.items():
-                errors = [error(pair, Rotation.random(random_state=seed)) for seed, pair in enumerate(members)]
+                errors = [label_error(turned(pair, seed)) for seed, pair in enumerate(members)]
                 print(f"without {stage}: {name:8} mean {np.mean(errors):5.2f}  worst {max(errors):5.2f}", flush=True)
 
 

@@ -50,6 +50,14 @@ def relative_exp(logits: Array) -> Array:
     return xp.exp(xp.maximum(logits, xp.full_like(logits[:1, :1], -40)))
 
 
+def need_torch(what: str) -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise MeshkinError(
+            f'{what} needs torch. Run pip install ".[torch]" in Meshkin\'s folder. In Blender, press Set Up GPU in '
+            "Meshkin's preferences, which serves without a GPU too."
+        )
+
+
 def choose_backend(device: str) -> Backend:
     if device == "torch-cpu":  # to test an installation of torch
         return Backend("cpu")

@@ -7,7 +7,7 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from .backend import Array, to_numpy
-from .fmnet.functional_map import functional_map, soft_correspondence
+from .fmnet.functional_map import Spectrum, functional_map, soft_correspondence
 from .fmnet.network import heat_signatures
 from .guesses.guess import Guess
 from .guesses.learned import is_familiar, learned_guesses
@@ -15,13 +15,14 @@ from .guesses.rigid import rigid_guesses
 from .guesses.spectral import spectral_guess
 from .guesses.steering import CONTRADICTED, Steering, steering
 from .landmarks import Landmarks
-from .pmf.filter import TIMES, Filter
+from .pmf.filter import SCHEDULE, Filter
 from .pmf.transport import matched_masses
 from .shape import Shape
 
 # How much of the filter's first plan is the functional map's. The rest is the descriptors' own, which holds better
 # where the shapes are far from isometric.
 FUNCTIONAL_SHARE = 0.3
+JUDGING_TIME = 1e-3  # of the kernel under which guesses' continuity is compared
 # Each guess flatters itself with its own features. Between things that the network does not know, heat signatures
 # are a judge that no guess has used. They change with scale, so they would misjudge a piece of a known body.
 HEAT_WEIGHT, HEAT_TIMES = 1.5, (2e-3, 8e-3, 3e-2)
@@ -44,11 +45,12 @@ class Candidate:
     score: float
 
 
-def match_cells(source: Shape, target: Shape, landmarks: Landmarks) -> CellMatch:
+def match_cells(source: Shape, target: Shape, landmarks: Landmarks, only: Guess | None = None) -> CellMatch:
+    """From every guess that may be of use, or from the `only` one."""
     steer = steering(source, target, landmarks) if len(landmarks) else None
-    guesses = learned_guesses(source, target)
+    guesses = [only] if only else learned_guesses(source, target)
     contradicted = bool(steer and min(steer.misses(guess).max() for guess in guesses) > CONTRADICTED)
-    if contradicted or not (is_familiar(source) and is_familiar(target)):
+    if not only and (contradicted or not (is_familiar(source) and is_familiar(target))):
         guesses += _unlearned_guesses(source, target, landmarks, steer)
     candidates = (_filtered(source, target, steer.steered(guess, source) if steer else guess) for guess in guesses)
     best = max(candidates, key=lambda candidate: candidate.score)
@@ -63,16 +65,20 @@ def _unlearned_guesses(source: Shape, target: Shape, landmarks: Landmarks, steer
         yield steer.guess(source, target)
 
 
+def first_plan(source: Spectrum, target: Spectrum, guess: Guess) -> tuple[Filter, Array]:
+    """The filter for a guess, and the plan that it starts from."""
+    affinity = 1 - _squared_distances(guess.target, guess.source) / 2
+    sieve = Filter(source, target, *matched_masses(source, target, affinity), affinity, SCHEDULE)
+    soft = soft_correspondence(source, target, functional_map(source, target, guess.source, guess.target))
+    soft = sieve.target_masses[:, None] * soft
+    return sieve, FUNCTIONAL_SHARE * soft + (1 - FUNCTIONAL_SHARE) * sieve.soften(affinity)
+
+
 def _filtered(source: Shape, target: Shape, guess: Guess) -> Candidate:
-    xp, ours, theirs = array_namespace(guess.source), guess.source, guess.target
-    affinity = 1 - _squared_distances(theirs, ours) / 2
-    spectra = source.spectrum, target.spectrum
-    sieve = Filter(*spectra, *matched_masses(*spectra, affinity), affinity)
-
-    soft = sieve.target_masses[:, None] * soft_correspondence(*spectra, functional_map(*spectra, ours, theirs))
-    plan = sieve.run(FUNCTIONAL_SHARE * soft + (1 - FUNCTIONAL_SHARE) * sieve.soften(affinity))
-
-    score = float(xp.sum(plan * (affinity + sieve.continuity(plan, TIMES[-1])))) + guess.bonus
+    xp, spectra = array_namespace(guess.source), (source.spectrum, target.spectrum)
+    sieve, plan = first_plan(*spectra, guess)
+    plan = sieve.run(plan)
+    score = float(xp.sum(plan * (sieve.affinity + sieve.continuity(plan, JUDGING_TIME)))) + guess.bonus
     if not (is_familiar(source) or is_familiar(target)):
         columns, rows = (heat_signatures(one.eigenvalues, one.basis, HEAT_TIMES) for one in spectra)
         score -= HEAT_WEIGHT * float(xp.sum(plan * _squared_distances(rows, columns)))

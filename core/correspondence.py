@@ -32,6 +32,7 @@ class Correspondence:
     next_landmark: int = -1  # the target vertex where a landmark would help most, or -1 if none is needed
     mirrored: bool = False  # whether the target's left is matched with the source's right
     garment: bool = False  # whether the target was taken for something worn over the source
+    adapted: bool = False  # whether adapting to the pair gave a better match, which this then is
     source_fingerprint: str = ""  # of the meshes that were matched; empty where they are not known
     target_fingerprint: str = ""
 
@@ -43,7 +44,8 @@ class Correspondence:
     def verdict(self) -> str:
         if self.garment and not self.doubtful:
             return "Garment: it follows the skin under it"
-        return f"{'Doubtful match: check it' if self.doubtful else 'Good match'} ({self.quality:.0%})"
+        words = "Doubtful match: check it" if self.doubtful else "Good match"
+        return f"{words} ({self.quality:.0%}{', adapted' * self.adapted})"
 
     def carry(self, values: ArrayLike) -> np.ndarray:
         """Interpolate (source vertices, ...) values at the target's vertices."""

@@ -30,8 +30,14 @@ class Landmarks:
         return Landmarks(self.source[rows], self.target[rows])
 
 
+_NOWHERE = Places(np.zeros((0, 3), np.int64), np.zeros((0, 3)))
+NO_LANDMARKS = Landmarks(_NOWHERE, _NOWHERE)
+
+
 def checked_landmarks(pairs: Pairs | None, source: Mesh, target: Mesh) -> tuple[Landmarks, np.ndarray]:
     """The landmarks without repeats, and the source triangle of each."""
+    if not (isinstance(source, Mesh) and isinstance(target, Mesh)):
+        raise MeshkinError("The source and the target must each be a meshkin.Mesh(vertices, triangles).")
     try:
         rows = [(first, second) for first, second in ([] if pairs is None else pairs)]
     except (TypeError, ValueError) as error:

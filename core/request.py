@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .correspondence import Correspondence
+from .fmnet.model import chosen_model
 from .mesh import Mesh
 from .pipeline import match
 from .places import SurfacePoint
@@ -28,6 +29,8 @@ class Request:
     symmetry: bool = True
     garment: bool | None = None
     mirrored: bool | None = None
+    model: str | None = None  # a file
+    adapt: bool = False
     props: tuple[np.ndarray, np.ndarray] | None = None  # each mesh's vertices that only hang from a bone
 
     def matched(self, device: str = "auto", progress: Progress = silent) -> Correspondence:
@@ -54,6 +57,8 @@ class Request:
 
     def digest(self) -> str:
         """The same for two requests that must give the same match."""
-        choices = np.frombuffer(repr((self.landmarks, self.symmetry, self.garment, self.mirrored)).encode(), np.uint8)
+        weights = digest(*chosen_model(self.model).weights.values()) if self.model else None
+        settings = self.landmarks, self.symmetry, self.garment, self.mirrored, weights, self.adapt
+        choices = np.frombuffer(repr(settings).encode(), np.uint8)
         meshes = (values for mesh in (self.source, self.target) for values in (mesh.vertices, mesh.triangles))
         return digest(choices, self.exclude_source, self.exclude_target, *meshes)

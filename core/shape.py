@@ -15,7 +15,7 @@ from .geometry import adjacency, mean_by
 from .mesh import Mesh
 from .places import Places
 from .surface.mirror import Mirror, find_mirror
-from .surface.prepare import SPACING, Surface, prepare_surface
+from .surface.prepare import Surface, prepare_surface
 from .surface.proxy import CELLS, Proxy, make_proxy
 
 
@@ -44,16 +44,21 @@ class Shape:
 
     def nodes_at(self, places: Places) -> np.ndarray:
         """The skin node that each place is on, or follows."""
-        surface, vertices = self.surface, places.nearest_vertices()
-        nodes, points = surface.node_of_mesh[vertices], places.of(self.points)
-        if (far := np.linalg.norm(points - self.points[vertices], axis=1) > SPACING / 2).any():  # within a large face
-            faces, weights = surface.finder(points[far])
-            nodes[far] = surface.node_of[surface.triangles[faces, weights.argmax(axis=1)]]
-        return surface.host_of[nodes]
+        return self.surface.nodes_at(places, self.points)
 
     def distances_from(self, places: Places) -> np.ndarray:
         """(cells, places) along the surface, at unit area."""
         return dijkstra(self.proxy.cells.paths(), indices=self.proxy.cell_of[self.nodes_at(places)]).T
+
+    def without(self, faces: np.ndarray) -> "Shape":
+        """Prepared again with the same vertices, but not the triangles where the mask holds."""
+        if not faces.any():
+            return self
+        cut = self.surface.cut.copy()
+        cut[self.mesh.triangles[faces]] = True
+        return prepare(
+            Mesh(self.mesh.vertices, self.mesh.triangles[~faces], self.mesh.name), self.model, self.backend, cut
+        )
 
     @cached_property
     def points(self) -> np.ndarray:

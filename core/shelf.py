@@ -24,7 +24,8 @@ class Shelf:
     def __init__(self) -> None:
         self.shapes: dict[tuple, Shape] = {}
 
-    def prepare(self, mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray) -> Shape:
+    def prepare(self, mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None = None) -> Shape:
+        cut = np.zeros(len(mesh.vertices), bool) if cut is None else cut
         key = digest(mesh.vertices, mesh.triangles, cut), model, backend
         self.shapes[key] = self.shapes.pop(key) if key in self.shapes else prepare(mesh, model, backend, cut)
         if len(self.shapes) > _MOST:

@@ -37,6 +37,13 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap, 
     return 1 - (1 - trust) * (1 - _near(target, landmarks, VOUCHED))
 
 
+def misfit(source: Shape, target: Shape, wrap: Wrap) -> float:
+    """A score for the pair that no descriptor can flatter: how bent the target is, and how bare it leaves the source."""
+    skin = source.surface.skin
+    bare = np.average(cKDTree(wrap.positions).query(skin.points)[0], weights=skin.areas)
+    return float(np.average(_strain(target, wrap), weights=target.surface.skin.areas) + 2 * bare)
+
+
 def next_landmark(target: Shape, trust: np.ndarray, presence: np.ndarray, landmarks: Landmarks) -> int:
     """The target vertex amid the most doubt. A tip is preferred, as it is easy to find on the other mesh."""
     proxy, surface = target.proxy, target.surface

@@ -51,22 +51,22 @@ def describe(weights: Weights, inputs: Inputs) -> Outputs:
     features = _features(inputs)
     gaps = _gaps(inputs, pool)
 
-    cells = _linear(weights, "cells", features)
-    regions = _linear(weights, "regions", pool @ features)
+    cells = linear(weights, "cells", features)
+    regions = linear(weights, "regions", pool @ features)
     for index, kind in enumerate(LAYERS):
         if kind == "diffusion":
-            cells = cells + _diffusion(weights, f"{index}", _normalised(cells), inputs)
+            cells = cells + _diffusion(weights, f"{index}", normalised(cells), inputs)
             continue
-        regions = regions + _linear(weights, f"{index}.gather", _normalised(pool @ cells))
+        regions = regions + linear(weights, f"{index}.gather", normalised(pool @ cells))
         for depth in range(ATTENTION_DEPTH):
-            regions = regions + _attention(weights, f"{index}.{depth}", _normalised(regions), gaps)
-            hidden = _relu(_linear(weights, f"{index}.{depth}.hidden", _normalised(regions)))
-            regions = regions + _linear(weights, f"{index}.{depth}.out", hidden)
-        cells = cells + transposed(member) @ _linear(weights, f"{index}.scatter", _normalised(regions))
+            regions = regions + _attention(weights, f"{index}.{depth}", normalised(regions), gaps)
+            hidden = relu(linear(weights, f"{index}.{depth}.hidden", normalised(regions)))
+            regions = regions + linear(weights, f"{index}.{depth}.out", hidden)
+        cells = cells + transposed(member) @ linear(weights, f"{index}.scatter", normalised(regions))
 
-    descriptors = xp.astype(_linear(weights, "descriptors", _normalised(cells)), xp.float32)
-    axes = xp.mean(xp.astype(_linear(weights, "axes", _normalised(regions)), xp.float32), axis=1)
-    return Outputs(_normalised(descriptors) / descriptors.shape[-1] ** 0.5, xp.reshape(axes, (-1, 2, 3)))
+    descriptors = xp.astype(linear(weights, "descriptors", normalised(cells)), xp.float32)
+    axes = xp.mean(xp.astype(linear(weights, "axes", normalised(regions)), xp.float32), axis=1)
+    return Outputs(normalised(descriptors) / descriptors.shape[-1] ** 0.5, xp.reshape(axes, (-1, 2, 3)))
 
 
 def anchored(weights: Weights, descriptors: Array, mirrored: bool = False) -> Array:
@@ -123,9 +123,9 @@ def _diffusion(weights: Weights, name: str, cells: Array, inputs: Inputs) -> Arr
     ux, uy, vx, vy = slopes[:, 0, :, :pairs], slopes[:, 1, :, :pairs], slopes[:, 0, :, pairs:], slopes[:, 1, :, pairs:]
     # Neither product depends on the choice of tangents. The second changes sign in a mirror: it tells left from right.
     products = xp.tanh(xp.concat([ux * vx + uy * vy, ux * vy - uy * vx], axis=2))
-    hidden = _linear(weights, f"{name}.hidden", xp.concat([cells, products], axis=2))
+    hidden = linear(weights, f"{name}.hidden", xp.concat([cells, products], axis=2))
     hidden = hidden + inputs.basis @ (spectrum @ weights[f"{name}.diffused"])
-    return _linear(weights, f"{name}.out", _relu(hidden))
+    return linear(weights, f"{name}.out", relu(hidden))
 
 
 def _attention(weights: Weights, name: str, regions: Array, gaps: tuple[Array, Array]) -> Array:
@@ -136,20 +136,20 @@ def _attention(weights: Weights, name: str, regions: Array, gaps: tuple[Array, A
         for role in ("query", "key", "value")
     )
     reach = xp.exp(weights[f"{name}.log_reach"])[..., None, None]  # (2, heads, 1, 1)
-    scores = _normalised(query) @ transposed(_normalised(key)) * 0.35 - gaps[0] / reach[0] - gaps[1] / reach[1]
+    scores = normalised(query) @ transposed(normalised(key)) * 0.35 - gaps[0] / reach[0] - gaps[1] / reach[1]
     shares = xp.exp(scores)  # cannot overflow: queries and keys are normalised
     mixed = shares / xp.sum(shares, axis=3, keepdims=True) @ value
-    return _linear(weights, f"{name}.mix", xp.reshape(xp.permute_dims(mixed, (0, 2, 1, 3)), (batch, count, width)))
+    return linear(weights, f"{name}.mix", xp.reshape(xp.permute_dims(mixed, (0, 2, 1, 3)), (batch, count, width)))
 
 
-def _linear(weights: Weights, name: str, values: Array) -> Array:
+def linear(weights: Weights, name: str, values: Array) -> Array:
     return values @ weights[name] + weights[f"{name}.bias"]
 
 
-def _normalised(values: Array) -> Array:
+def normalised(values: Array) -> Array:
     xp = array_namespace(values)
     return values * (xp.mean(values * values, axis=-1, keepdims=True) + 1e-6) ** -0.5
 
 
-def _relu(values: Array) -> Array:
+def relu(values: Array) -> Array:
     return (values + abs(values)) / 2  # a comparison's mask compiles to far slower code

@@ -1,5 +1,6 @@
 """Find which way up a shape is, and describe it that way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,6 +12,7 @@ from ..geometry import nearest_rotations
 from ..surface.proxy import Proxy
 from .model import Model
 from .network import Inputs, anchored, describe
+from .shot import describe_shot, is_baseline, shot
 from .turns import HALF_TURNS, SAME_WAY, angle_between, principal_axes
 
 SETTLED = np.radians(12)  # a view this near to upright is not worth another pass
@@ -29,9 +31,11 @@ class Reading:
     support: float  # the share of the first views that voted for this turn
 
 
-def read_shape(proxy: Proxy, model: Model, backend: Backend) -> list[Reading]:
-    """One reading for each orientation that gets a vote, the best supported first."""
+def read_shape(proxy: Proxy, model: Model, backend: Backend, turns: Sequence[np.ndarray] = ()) -> list[Reading]:
+    """One reading for each orientation that gets a vote, the best supported first, or for each of the given `turns`."""
     weights, cells = {name: backend.put(values) for name, values in model.weights.items()}, proxy.cells
+    if is_baseline(weights):  # it cannot see which way a shape faces, and has no templates
+        return [Reading(np.eye(3), describe_shot(weights, backend.put(shot(proxy))), 1, 1)]
     areas, eigenvalues, basis, regions = (
         backend.put(part[None]) for part in (cells.areas, proxy.eigenvalues, proxy.basis, proxy.regions)
     )
@@ -44,6 +48,13 @@ def read_shape(proxy: Proxy, model: Model, backend: Backend) -> list[Reading]:
         back, up = to_numpy(found.axes)[0] @ turn
         return found.descriptors[0], np.array([np.cross(back, up), back, up])
 
+    def reading(turn: np.ndarray, direct: Array, support: float) -> Reading:
+        mean = (anchored(weights, direct) + anchored(weights, look(_MIRROR @ turn)[0], mirrored=True)) / 2
+        certainty = array_namespace(mean).linalg.vector_norm(mean, axis=1)
+        return Reading(turn, mean / certainty[:, None], float(to_numpy(certainty).mean()), support)
+
+    if len(turns):
+        return [reading(turn, look(turn)[0], 1 / len(turns)) for turn in turns]
     votes = []
     for turn in [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]:
         votes.append(look(turn)[1])
@@ -55,14 +66,14 @@ def read_shape(proxy: Proxy, model: Model, backend: Backend) -> list[Reading]:
         if angle_between(turn, better := nearest_rotations(vote)) > SETTLED:
             turn, direct = better, look(better)[0]
         if all(angle_between(turn, earlier.turn) > SAME_WAY for earlier in readings):
-            mean = (anchored(weights, direct) + anchored(weights, look(_MIRROR @ turn)[0], mirrored=True)) / 2
-            certainty = array_namespace(mean).linalg.vector_norm(mean, axis=1)
-            readings.append(Reading(turn, mean / certainty[:, None], float(to_numpy(certainty).mean()), support))
+            readings.append(reading(turn, direct, support))
     return readings
 
 
 def closeup_shares(reading: Reading, model: Model) -> np.ndarray:
     """(cells, close-ups): 1 where a cell is in a region that deserves a closer look, such as a hand."""
+    if is_baseline(model.weights):
+        return np.zeros((len(reading.descriptors), 0))
     return model.weights["anchors.closeups"][
         (to_numpy(reading.descriptors) @ model.weights["anchors"].T).argmax(axis=1)
     ]

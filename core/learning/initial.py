@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from ..fmnet import shot
 from ..fmnet.network import ATTENTION_DEPTH, FEATURES, HEADS, LAYERS
 
 CELL_WIDTH = 128
@@ -14,7 +15,7 @@ REGION_HIDDEN = 512
 DESCRIPTORS = 64
 
 
-def initial_weights(seed: int) -> dict[str, torch.Tensor]:
+def initial_weights(seed: int, baseline: bool = False) -> dict[str, torch.Tensor]:
     """Each residual branch ends in zeros, so the network starts as its own shortest path."""
     generator = torch.Generator().manual_seed(seed)
     weights: dict[str, torch.Tensor] = {}
@@ -26,6 +27,10 @@ def initial_weights(seed: int) -> dict[str, torch.Tensor]:
         matrix(name, rows, columns, gain)
         weights[f"{name}.bias"] = torch.zeros(columns)
 
+    if baseline:
+        for name in shot.LAYERS:
+            linear(name, shot.WIDTH, shot.WIDTH, gain=0 if name.endswith("out") else 1)
+        return weights
     linear("cells", FEATURES, CELL_WIDTH)
     linear("regions", FEATURES, REGION_WIDTH)
     for index, kind in enumerate(LAYERS):

@@ -1,21 +1,19 @@
 """Supervised training of the descriptor network, one resumable step at a time."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from ..files import replacing
 from ..fmnet.model import Model
-from ..fmnet.network import Inputs, describe
+from ..fmnet.network import describe
 from .atlas import Atlas, placing_loss
+from .checkpoint import read_state, restore, save_state
 from .initial import DESCRIPTORS, initial_weights
-from .views import view
-
-Example = Mapping[str, np.ndarray]
+from .views import Example, batched, inputs_of, view
 
 BATCH = 8
 LEARNING_RATE = 2.5e-3
@@ -50,7 +48,7 @@ class Trainer:
         """Take one step on a random batch. Returns the losses for places and for axes."""
         rng = np.random.default_rng([self.seed, self.step])
         views = [view(examples[index], rng) for index in rng.integers(len(examples), size=BATCH)]
-        batch = self._batch(views)
+        batch = batched(views, self.device)
         judged = torch.from_numpy(rng.permutation(batch["points"].shape[1])[:JUDGED_CELLS]).to(self.device)
         places, axes = self.losses(batch, judged)
         (places + AXES_WEIGHT * axes).backward()
@@ -66,8 +64,8 @@ class Trainer:
     @torch.no_grad()
     def miss(self, example: Example) -> float:
         """How far an upright example's cells are placed from their labels, in hundredths of the template's size."""
-        batch = self._batch([example])
-        descriptors = describe(self.weights, Inputs(*(batch[name] for name in Inputs._fields))).descriptors[0]
+        batch = batched([example], self.device)
+        descriptors = describe(self.weights, inputs_of(batch)).descriptors[0]
         plan = int(example["plan"])
         logits = descriptors @ self._anchors()[plan].T * self.weights["atlas.log_sharpness"].exp()
         found = (logits + self.areas[plan].log()).softmax(1) @ self.places[plan, :, :3]
@@ -92,31 +90,18 @@ class Trainer:
             self.weights[name].data.copy_(torch.from_numpy(model.weights[name]))
 
     def save(self, path: Path) -> None:
-        state = {"step": self.step, "weights": self.weights, "optimisers": [o.state_dict() for o in self.optimisers]}
-        with replacing(path) as scratch:
-            torch.save(state, scratch)
+        save_state(path, self.weights, self.optimisers, step=self.step)
 
     def resume(self, path: Path) -> None:
-        state = torch.load(path, self.device, weights_only=True)
+        restore(state := read_state(path), self.weights, self.optimisers)
         self.step = state["step"]
-        for name, values in state["weights"].items():
-            self.weights[name].data.copy_(values)
-        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
-
-    def _batch(self, examples: Sequence[Example]) -> dict[str, torch.Tensor]:
-        batch = {name: torch.from_numpy(np.stack([one[name] for one in examples])) for name in examples[0]}
-        return {
-            name: v.to(self.device, torch.float32 if v.is_floating_point() else torch.int64)
-            for name, v in batch.items()
-        }
 
     def _anchors(self) -> torch.Tensor:
         return normalize(self.codes @ self.weights["atlas.mix"], dim=2)
 
     def _losses(self, batch: dict[str, torch.Tensor], judged: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         with torch.autocast(self.device, torch.bfloat16):
-            found = describe(self.weights, Inputs(*(batch[name] for name in Inputs._fields)))
+            found = describe(self.weights, inputs_of(batch))
         plan = batch["plan"]
         anchors = self._anchors()[plan] * self.weights["atlas.log_sharpness"].exp()
         widths = 0.004 + 0.33 * batch["spacing"]  # a head alone has smaller cells, and is held to more detail

@@ -1,7 +1,10 @@
 """The bijection with the highest total score."""
 
+import numpy as np
 from array_api_compat import array_namespace, device, is_numpy_array
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from ..backend import Array
 
@@ -9,6 +12,15 @@ from ..backend import Array
 def assign(scores: Array) -> Array:
     """(n,) the column of each row of a square matrix. It stays on the device that holds the scores."""
     return linear_sum_assignment(scores, maximize=True)[1] if is_numpy_array(scores) else auction(scores)
+
+
+def assign_sparse(rows: np.ndarray, columns: np.ndarray, scores: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """(rows,) distinct columns, from among the listed pairs wherever those allow it."""
+    # Whole numbers, as the solver takes a step for each near tie. It reads a zero as no pair at all.
+    costs = np.round((scores.max() - scores) * 20) + 1
+    listed = sparse.csr_array((costs, (rows, columns)), shape)
+    last_resort = sparse.diags_array(np.where(listed.diagonal(), 0, 50 * costs.max()), shape=shape)
+    return min_weight_full_bipartite_matching(listed + last_resort)[1]
 
 
 def auction(scores: Array, tolerance: float = 1e-4) -> Array:

@@ -3,17 +3,26 @@
 Matrices have a row for each target cell and a column for each source cell.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from array_api_compat import array_namespace, device
 
 from ..backend import Array
 from ..fmnet.functional_map import Spectrum
 from .assignment import assign
+from .kernels import factors, unit_rows, windowed
 from .transport import soft_plan
 
-TIMES = (4e-3, 2e-3, 1e-3)  # the heat kernels', at unit area: wide finds the layout, and narrow the detail
-KERNEL_WEIGHT = 0.5  # continuity, against the descriptors' 1
+
+class Round(NamedTuple):
+    time: float  # the kernel's, at unit area: wide finds the layout, and narrow the detail
+    power: float = 1  # of its spectral window, which is the heat kernel's at 1
+    weight: float = 0.5  # of continuity, against the descriptors' 1
+
+
+SCHEDULE = (Round(4e-3), Round(2e-3), Round(1e-3))
 
 
 @dataclass(frozen=True)
@@ -23,22 +32,23 @@ class Filter:
     source_masses: Array
     target_masses: Array
     affinity: Array  # how alike two cells' descriptors are, up to 1
+    schedule: Sequence[Round] = SCHEDULE
 
-    def continuity(self, plan: Array, time: float) -> Array:
+    def continuity(self, plan: Array, time: float, power: float = 1) -> Array:
         """`K_target plan K_source` in low rank, scaled to cosines: 1 where a pair agrees with all its neighbours."""
-        source, target = self.source.diffused(time), self.target.diffused(time)
-        return _unit(target @ (self.target.basis.T @ plan @ self.source.basis)) @ _unit(source).T
+        pushed, own = factors(windowed(self.source, time, power), windowed(self.target, time, power), plan)
+        return unit_rows(pushed) @ unit_rows(own).T
 
-    def scores(self, plan: Array, time: float) -> Array:
-        return self.affinity + KERNEL_WEIGHT * self.continuity(plan, time)
+    def scores(self, plan: Array, step: Round) -> Array:
+        return self.affinity + step.weight * self.continuity(plan, step.time, step.power)
 
     def soften(self, scores: Array) -> Array:
         return soft_plan(scores, self.target_masses, self.source_masses)
 
     def run(self, plan: Array) -> Array:
         """The plan after one round for each kernel, with soft bijections."""
-        for time in TIMES:
-            plan = self.soften(self.scores(plan, time))
+        for step in self.schedule:
+            plan = self.soften(self.scores(plan, step))
         return plan
 
     def finish(self, plan: Array) -> Array:
@@ -52,12 +62,7 @@ class Filter:
             xp.astype(indices[:, None] == cells[:count], plan.dtype)
             for indices, count in zip((rows, partners), plan.shape, strict=True)
         )
-        return self.soften(self.scores(picks.T @ partner_picks, TIMES[-1]))
-
-
-def _unit(rows: Array) -> Array:
-    xp = array_namespace(rows)
-    return rows / xp.sqrt(xp.sum(rows**2, axis=1, keepdims=True) + 1e-30)
+        return self.soften(self.scores(picks.T @ partner_picks, self.schedule[-1]))
 
 
 def _samples(masses: Array) -> Array:

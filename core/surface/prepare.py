@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 from ..errors import MeshkinError
 from ..geometry import area_vectors, areas, barycentric, best_by, components, half_edges, inside, smoothstep, unit
 from ..mesh import Mesh
+from ..places import Places
 from .bridges import bridged, hosts
 from .closest import Finder
 from .patches import Patches, grid_labels, vertex_patches
@@ -22,6 +23,7 @@ SPACING = 0.015
 # Long enough to leave an even 5,000-vertex mesh nearly as it is, short enough to put a vertex in most grid boxes.
 LONGEST_EDGE = 1.4 * SPACING
 FEWEST_NODES = 2500  # visible ones: enough for every cell of the proxy to have a few
+_USUAL_NODES = 4000
 MOST_REFINEMENTS = 7  # each doubles the nodes, so a hundredth of the area must be visible
 
 
@@ -70,8 +72,25 @@ class Surface:
         parents = self.parents[triangles]
         return parents, inside(barycentric(points, self.normalised(mesh.vertices[mesh.triangles[parents]])))
 
+    def nodes_at(self, places: Places, points: np.ndarray) -> np.ndarray:
+        """The skin node that each place is on, or follows. `points` are the mesh's vertices, normalised."""
+        vertices = places.nearest_vertices()
+        nodes, here = self.node_of_mesh[vertices], places.of(points)
+        if (far := np.linalg.norm(here - points[vertices], axis=1) > SPACING / 2).any():  # within a large face
+            faces, weights = self.finder(here[far])
+            nodes[far] = self.node_of[self.triangles[faces, weights.argmax(axis=1)]]
+        return self.host_of[nodes]
 
-def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None) -> Surface:
+    def at_nodes(self, nodes: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+        """The triangle of the mesh, and the weights there, of a point in the middle of each of these skin nodes."""
+        offsets = np.linalg.norm(self.vertices - self.nodes.points[self.node_of], axis=1)
+        vertices = best_by(self.node_of, -offsets)[self.visible][nodes]
+        triangle_of = np.zeros(len(self.vertices), np.int64)
+        triangle_of[self.triangles] = np.arange(len(self.triangles))[:, None]
+        return self.on_mesh(triangle_of[vertices], self.vertices[vertices], mesh)
+
+
+def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None, fewest: int = FEWEST_NODES) -> Surface:
     weights = areas(mesh.vertices, mesh.triangles)
     centre, size = weights @ mesh.vertices[mesh.triangles].mean(axis=1) / weights.sum(), mesh.size()
     points = (mesh.vertices - centre) / size
@@ -82,12 +101,12 @@ def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None) -> Surface:
     vertex_of[used] = np.arange(len(used))
     welded, sheet = wound(corners.reshape(-1, 3))
 
-    fineness, affordable = 1.0, affordable_length(points[used], welded)
+    fineness, affordable = min(1, (_USUAL_NODES / fewest) ** 0.5), affordable_length(points[used], welded)
     for _ in range(MOST_REFINEMENTS):  # once, unless most of the area is hidden or doubled
         vertices, triangles, parents = split_long_edges(points[used], welded, max(LONGEST_EDGE * fineness, affordable))
         node_of = grid_labels(vertices, half_edges(triangles), SPACING * fineness)
         inside_out, visible = _outsides(vertices, triangles, sheet[parents], node_of)
-        if visible.sum() >= FEWEST_NODES:
+        if visible.sum() >= fewest:
             break
         fineness *= 0.7
     else:

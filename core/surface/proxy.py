@@ -1,11 +1,13 @@
 """A stand-in of fixed size for any surface: geodesic Voronoi cells with their spectrum."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ..geometry import best_by, mean_by
+from .geodesics import geodesics
 from .patches import Patches, voronoi
+from .samples import middles, seats
 from .spectrum import eigenpairs, gradients
 
 # The network is trained at these sizes.
@@ -18,12 +20,18 @@ MODES = 64
 class Proxy:
     """Centred, and scaled to unit area."""
 
+    skin: Patches
     cells: Patches
     cell_of: np.ndarray  # (skin nodes,)
     regions: np.ndarray  # (cells,) a coarser Voronoi division, which the network attends over
     eigenvalues: np.ndarray  # (modes,)
     basis: np.ndarray  # (cells, modes)
     gradients: np.ndarray  # (2, cells, modes)
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        """(cells, cells) along the surface."""
+        return geodesics(self.cells).astype(np.float32)
 
 
 def make_proxy(skin: Patches) -> Proxy:
@@ -32,20 +40,15 @@ def make_proxy(skin: Patches) -> Proxy:
     size = np.sqrt(area)
     points = (skin.points - skin.areas @ skin.points / area) / size
     skin = Patches(points, skin.normals, skin.areas / area, skin.edges, skin.borders / size)
-    # With the normal mixed in, the two faces of something thin each get seeds.
-    places = np.hstack([skin.points, 0.008 * skin.normals])
     paths = skin.paths()
-    cell_of = voronoi(paths, farthest_points(places, CELLS))
+    cell_of = voronoi(paths, farthest_points(seats(skin), CELLS))
     for _ in range(2):  # Lloyd's rounds, to even out the areas
-        offsets = places - mean_by(cell_of, places, skin.areas, CELLS)[cell_of]
-        cell_of = voronoi(paths, best_by(cell_of, -np.linalg.norm(offsets, axis=1)))
-    cells = skin.merged(cell_of)
-    # A speck of a cell would get an eigenfunction to itself.
-    cells = Patches(cells.points, cells.normals, _floored(cells.areas), cells.edges, cells.borders)
+        cell_of = voronoi(paths, middles(skin, cell_of))
+    cells = without_specks(skin.merged(cell_of))
     eigenvalues, basis = eigenpairs(cells, MODES)
     # Any first few of a farthest-point sampling are themselves evenly spread.
     regions = voronoi(cells.paths(), np.arange(REGIONS))
-    return Proxy(cells, cell_of, regions, eigenvalues, basis, gradients(cells, basis))
+    return Proxy(skin, cells, cell_of, regions, eigenvalues, basis, gradients(cells, basis))
 
 
 def farthest_points(places: np.ndarray, count: int) -> np.ndarray:
@@ -62,6 +65,7 @@ def farthest_points(places: np.ndarray, count: int) -> np.ndarray:
     return np.array(chosen)
 
 
-def _floored(areas: np.ndarray) -> np.ndarray:
-    areas = np.maximum(areas, 0.05 * areas.mean())
-    return areas / areas.sum()
+def without_specks(cells: Patches) -> Patches:
+    """With a floor under their areas, as a speck would get an eigenfunction to itself."""
+    areas = np.maximum(cells.areas, 0.05 * cells.areas.mean())
+    return replace(cells, areas=areas / areas.sum())

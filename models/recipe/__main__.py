@@ -10,7 +10,8 @@ import typer
 
 from ...cli.shutdown import run_and_leave
 from ...core.fmnet.model import shipped_model
-from ...core.learning.trainer import Example, Trainer
+from ...core.learning.trainer import Trainer
+from ...core.learning.views import Example
 from .closeups import CloseUps
 from .examples import SHARD, grown_shard, read_shard
 from .shapes import Shapes

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.files import replacing
 from ...core.geometry import areas, mean_by
+from ...core.learning.views import as_example
 from ...core.mesh import Mesh
 from ...core.surface.prepare import prepare_surface
 from ...core.surface.proxy import CELLS, make_proxy
@@ -45,18 +46,18 @@ def example(figure: Figure, template: int) -> dict[str, np.ndarray]:
     labels = figure.on_surface(surface).labels[surface.triangles].reshape(-1, 6)
     weights = np.repeat(areas(surface.vertices, surface.triangles), 3)
     labels = mean_by(surface.node_of[surface.triangles].ravel(), labels, weights, len(surface.nodes))
-    halves = {
-        "points": proxy.cells.points,
-        "normals": proxy.cells.normals,
-        "basis": proxy.basis,
-        "gradients": proxy.gradients,
-    }
+    inputs = as_example(proxy, np.eye(3))
+    halves = {name: inputs[name].astype(np.float16) for name in ("points", "normals", "basis", "gradients")}
     labels = mean_by(proxy.cell_of, labels[surface.visible], surface.skin.areas, CELLS)
-    return {name: values.astype(np.float16) for name, values in halves.items()} | {
-        "areas": proxy.cells.areas.astype(np.float32),
-        "eigenvalues": proxy.eigenvalues.astype(np.float32),
-        "regions": proxy.regions.astype(np.uint8),
-        "labels": labels.astype(np.float32),
-        "spacing": np.median(np.linalg.norm(np.subtract(*labels[proxy.cells.edges.T, :3]), axis=1)).astype(np.float32),
-        "plan": np.array(template),
-    }
+    return (
+        inputs
+        | halves
+        | {
+            "regions": proxy.regions.astype(np.uint8),
+            "labels": labels.astype(np.float32),
+            "spacing": np.median(np.linalg.norm(np.subtract(*labels[proxy.cells.edges.T, :3]), axis=1)).astype(
+                np.float32
+            ),
+            "plan": np.array(template),
+        }
+    )

@@ -1,0 +1,226 @@
+"""The product manifold filter on its own: from a rough or sparse map to a true bijection between samples."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .archive import read_archive, write_archive
+from .backend import Backend, choose_backend, to_numpy
+from .errors import MeshkinError
+from .fmnet.functional_map import Spectrum
+from .geometry import blend_matrix, unit
+from .landmarks import Pairs, checked_landmarks
+from .mesh import Mesh
+from .places import Places
+from .pmf import kernels, starts
+from .pmf.exact_rounds import dense_rounds, local_rounds
+from .progress import Progress, silent
+from .surface.geodesics import geodesics
+from .surface.prepare import FEWEST_NODES, prepare_surface
+from .surface.proxy import make_proxy, without_specks
+from .surface.samples import NODES_EACH, Samples, sampled
+from .surface.spectrum import eigenpairs
+
+FORMAT = "meshkin bijection"
+VERSION = 1
+FEWEST_SAMPLES, MOST_SAMPLES, MOST_SLACK, MOST_ROUNDS = 50, 100_000, 0.9, 1000
+TIMES = tuple(np.geomspace(2.6e-2, 5.2e-4, 10))  # the authors'
+DENSE = 1000  # source samples: up to here every pair is a candidate
+GROWTH = 2.5  # the most that the samples multiply from one level to the next
+MODES = 150
+LANDMARK_SAY = 0.5  # of a landmark in every round, at its own place, against 1 for a perfect neighbourhood
+
+
+@dataclass(frozen=True, eq=False)
+class Bijection:
+    """Row `i` of the source's arrays and row `i` of the target's are one pair of samples."""
+
+    source_faces: np.ndarray  # (samples,)
+    source_barycentric: np.ndarray  # (samples, 3)
+    target_faces: np.ndarray
+    target_barycentric: np.ndarray
+    point_map: np.ndarray  # (target vertices,) the source vertex nearest to the partner of each one's sample
+    energies: np.ndarray  # (times,) after each round at the coarsest level
+
+    def points(self, source: Mesh, target: Mesh) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs' positions (samples, 3), on the source and on the target."""
+        ours = Places(source.triangles[self.source_faces], self.source_barycentric)
+        theirs = Places(target.triangles[self.target_faces], self.target_barycentric)
+        return ours.of(source.vertices), theirs.of(target.vertices)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_archive(Path(path), FORMAT, VERSION, vars(self))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Bijection":
+        arrays = read_archive(Path(path), FORMAT, VERSION)
+        if missing := [one.name for one in fields(cls) if one.name not in arrays]:
+            raise MeshkinError(f"{path} is damaged: it has no {missing[0]}.")
+        return cls(**{one.name: arrays[one.name] for one in fields(cls)})
+
+
+def filter_map(
+    source: Mesh,
+    target: Mesh,
+    landmarks: Pairs | None = None,
+    *,
+    point_map: Any = None,
+    functional_map: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+    soft_map: Any = None,
+    samples: int = 1000,
+    kernel: str = "heat",
+    times: Sequence[float] = TIMES,
+    descriptors: tuple[ArrayLike, ArrayLike] | None = None,
+    descriptor_weight: float = 1,
+    slack: float = 0,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Bijection:
+    """Pair `samples` evenly spread points of the target with as many of the source, one to one.
+
+    It starts from all that it is given, or else from a random map. There is a round for each of the `times`.
+    `slack` is the share of the source's area that the target lacks.
+    """
+    _check(samples, kernel, times, descriptor_weight, slack)
+    known, backend = checked_landmarks(landmarks, source, target)[0], choose_backend(device)
+    progress(0, "Sampling")
+    counts = _levels(samples, slack)
+    features = _features(descriptors, source, target)
+    ours = _Ladder(source, [round(count / (1 - slack)) for count in counts], features[0])
+    theirs = _Ladder(target, counts, features[1])
+
+    def pairs(schedule: Sequence[float]) -> Iterator[tuple[kernels.Kernel, kernels.Kernel]]:
+        a, b = ours.kernels(kernel, backend), theirs.kernels(kernel, backend)
+        return ((a(time), b(time / (1 - slack))) for time in schedule)
+
+    affinity = descriptor_weight * theirs.features(0) @ ours.features(0).T
+    given = [(starts.from_point_map, point_map), (starts.from_soft_map, soft_map)]
+    given.append((starts.from_functional_map, functional_map))
+    plans = [read(ours.side, theirs.side, one) for read, one in given if one is not None]
+    if len(known):
+        plans.append(pins := np.zeros(affinity.shape))
+        np.add.at(pins, (theirs.samples_at(known.target), ours.samples_at(known.source)), 1)
+        pushed, own = kernels.factors(*next(pairs([min(times)])), backend.put(pins))
+        affinity += LANDMARK_SAY * (bumps := to_numpy(pushed @ own.T)) / bumps.max()
+    if not plans:
+        plans.append(np.random.default_rng(seed).random(affinity.shape) ** 1000 * (descriptors is None))
+    plan = sum(one * (counts[0] / (one.sum() + 1e-30)) for one in plans) / len(plans)
+
+    energies = []
+    for index, result in enumerate(dense_rounds(pairs(times), backend.put(plan), backend.put(affinity))):
+        progress(0.3 + 0.3 * index / len(times), "Filtering")
+        partners = to_numpy(result[0])
+        energies.append(result[1])
+    for level in range(1, len(counts)):
+        progress(0.6 + 0.4 * counts[level - 1] / samples, "Refining")
+        partners = _refined(ours, theirs, level, partners, kernel, descriptor_weight)
+    (faces, weights), last = (part[partners] for part in ours.points(-1)), theirs.levels[-1]
+    nearest = Places(source.triangles[faces], weights).nearest_vertices()
+    progress(1, "Filtered")
+    return Bijection(faces, weights, *theirs.points(-1), nearest[last.sample_of[theirs.node_of]], np.array(energies))
+
+
+class _Ladder:
+    """One mesh's samples, from coarse to fine."""
+
+    def __init__(self, mesh: Mesh, counts: list[int], features: np.ndarray) -> None:
+        self.mesh, self.values = mesh, features
+        self.surface = prepare_surface(mesh, fewest=max(FEWEST_NODES, NODES_EACH * counts[-1]))
+        self.node_of = self.surface.host_of[self.surface.node_of_mesh]
+        proxy = make_proxy(self.surface.skin)
+        coarser = proxy.regions[proxy.cell_of] * len(proxy.cells) + proxy.cell_of
+        self.levels: list[Samples] = [sampled(proxy.skin, count, coarser) for count in counts]
+
+    def points(self, level: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.surface.at_nodes(self.levels[level].nodes, self.mesh)
+
+    def places(self, level: int) -> Places:
+        faces, weights = self.points(level)
+        return Places(self.mesh.triangles[faces], weights)
+
+    def features(self, level: int) -> np.ndarray:
+        count = len(self.levels[level].nodes)
+        return unit(self.places(level).of(self.values)) if self.values.size else np.zeros((count, 0))
+
+    def samples_at(self, places: Places) -> np.ndarray:
+        return self.levels[0].sample_of[self.surface.nodes_at(places, self.surface.normalised(self.mesh.vertices))]
+
+    def parents(self, level: int) -> sparse.csr_array:
+        """(samples, the level before's samples)"""
+        fine, coarse = self.levels[level], self.levels[level - 1]
+        return blend_matrix(coarse.sample_of[fine.nodes, None], np.ones((len(fine.nodes), 1)), len(coarse.nodes))
+
+    def kernels(self, kind: str, backend: Backend) -> Callable[[float], kernels.Kernel]:
+        """At the coarsest level, by time."""
+        if kind == "gaussian":
+            return lambda time: kernels.gaussian(backend.put(self._distances), time)
+        return lambda time: kernels.even_heat(Spectrum(*map(backend.put, self._spectrum)), time)
+
+    @cached_property
+    def side(self) -> starts.Side:
+        return starts.Side(self.mesh, self.places(0), self.levels[0].sample_of[self.node_of])
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        return geodesics(self.levels[0].patches)
+
+    @cached_property
+    def _spectrum(self) -> Spectrum:
+        patches = without_specks(self.levels[0].patches)
+        return Spectrum(patches.areas, *eigenpairs(patches, min(MODES, len(patches) // 2)))
+
+
+def _refined(
+    source: _Ladder, target: _Ladder, level: int, partners: np.ndarray, kind: str, weight: float
+) -> np.ndarray:
+    ours, theirs = source.features(level), weight * target.features(level)
+
+    def affinity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return sum((a[rows] * b[columns] for a, b in zip(theirs.T, ours.T, strict=True)), np.zeros(len(rows)))
+
+    coarse = blend_matrix(partners[:, None], np.ones((len(partners), 1)), len(source.levels[level - 1].nodes))
+    plan = target.parents(level) @ coarse @ source.parents(level).T
+    return local_rounds(*(kernels.local(one.levels[level].patches, kind) for one in (source, target)), plan, affinity)
+
+
+def _levels(samples: int, slack: float) -> list[int]:
+    """The target's samples at each level."""
+    first = min(samples, round(DENSE * (1 - slack)))
+    steps = int(np.ceil(np.log(samples / first) / np.log(GROWTH)))
+    return [round(count) for count in np.geomspace(first, samples, steps + 1)]
+
+
+def _features(descriptors: Any, source: Mesh, target: Mesh) -> list[np.ndarray]:
+    counts = len(source.vertices), len(target.vertices)
+    if descriptors is None:
+        return [np.zeros((count, 0)) for count in counts]
+    parts = [np.asarray(part, float) for part in descriptors]
+    shapes = [part.shape for part in parts]
+    if shapes != [(count, *shapes[0][-1:]) for count in counts] or not all(np.isfinite(part).all() for part in parts):
+        raise MeshkinError(
+            f"Descriptors need two arrays of finite numbers, ({counts[0]}, d) and ({counts[1]}, d), not {shapes}."
+        )
+    return parts
+
+
+def _check(samples: int, kernel: str, times: Sequence[float], weight: float, slack: float) -> None:
+    if not (isinstance(slack, Real) and 0 <= slack <= MOST_SLACK):
+        raise MeshkinError(f"The slack must be from 0 to {MOST_SLACK}, not {slack!r}.")
+    if not (isinstance(samples, Integral) and FEWEST_SAMPLES <= samples <= MOST_SAMPLES * (1 - slack)):
+        most = int(MOST_SAMPLES * (1 - slack))
+        raise MeshkinError(f"The samples must be a whole number from {FEWEST_SAMPLES} to {most:,}, not {samples!r}.")
+    if kernel not in ("heat", "gaussian"):
+        raise MeshkinError(f"Unknown kernel {kernel!r}. Choose heat or gaussian.")
+    if not (np.ndim(times) == 1 and 0 < len(times) <= MOST_ROUNDS and all(0 < time <= 1 for time in times)):
+        raise MeshkinError(f"The times must be a list of 1 to {MOST_ROUNDS:,} numbers, each over 0 and up to 1.")
+    if not 0 <= weight < np.inf:
+        raise MeshkinError(f"The descriptors' weight must be a number from 0 up, not {weight!r}.")

@@ -1,0 +1,52 @@
+"""Hold some of a library back, and judge a model by how it matches those with the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..coarse import match_cells
+from ..fmnet.model import Model
+from ..fmnet.readings import read_shape
+from ..landmarks import NO_LANDMARKS
+from ..shape import prepare
+from .library import Library
+
+MOST_HELD = 6
+EACH = 2  # partners for each
+
+
+class Validation:
+    """Labelled meshes make the better judges, where enough would be left to learn from."""
+
+    def __init__(self, library: Library) -> None:
+        self.library, everyone = library, np.random.default_rng(0).permutation(len(library.entries)).tolist()
+        self.held: list[int] = []
+        self.others, most = everyone, min(-(-len(everyone) // 6), MOST_HELD)
+        for one in everyone:
+            if len(self.held) < most and len(library.kin(one, self.others)) > 2 * len(library.kin(one, self.held)) + 1:
+                self.held, self.others = [*self.held, one], [other for other in self.others if other != one]
+        self.measure = "geodesic error" if self.held else "distortion"
+        partners = library.kin if self.held else library.likest
+        if not self.held:
+            self.held = [one for one in everyone if not library.kin(one, everyone)][:most] or everyone[:1]
+            self.others = [one for one in everyone if one not in self.held]
+        self.pairs = [(source, target) for target in self.held for source in partners(target, self.others)[:EACH]]
+        needed = {one for pair in self.pairs for one in pair}
+        self.shapes = {one: prepare(library.entries[one].mesh, library.model, library.backend) for one in needed}
+
+    def figure(self, model: Model) -> float:
+        """Of the filtered match between cells, in hundredths of the square root of the area."""
+        shapes = {
+            index: replace(shape, model=model, readings=read_shape(shape.proxy, model, shape.backend))
+            for index, shape in self.shapes.items()
+        }
+        figures = []
+        for source, target in self.pairs:
+            found = match_cells(shapes[source], shapes[target], NO_LANDMARKS).plan.argmax(axis=1)
+            ours, theirs = shapes[source].proxy.distances, shapes[target].proxy.distances
+            if self.measure == "distortion":
+                figures.append(np.abs(ours[found][:, found] - theirs).mean())
+            else:
+                truth = self.library.truth(source, target)
+                figures.append(ours[found[truth.cells], truth.partners].mean())
+        return 100 * float(np.mean(figures))
