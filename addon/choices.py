@@ -24,6 +24,12 @@ class MatchChoices:
     symmetry: BoolProperty(
         name="Symmetry", description="Make left and right agree, where both meshes are symmetric", default=True
     )
+    model: StringProperty(
+        name="Model",
+        description="A model that was trained on your own meshes. Leave it empty for Meshkin's own",
+        subtype="FILE_PATH",
+    )
+    adapt: BoolProperty(name="Adapt", description="Train on these two meshes first. Needs a Python that has torch")
 
 
 class TransferChoices:

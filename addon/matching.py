@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import bpy
+
 from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
 from ..core.request import Request
@@ -38,6 +40,7 @@ class Pairing:
         options: dict[str, Any] = self.choices | {
             "garment": GARMENT[self.choices["garment"]],
             "mirrored": self.choices["mirrored"] or None,
+            "model": bpy.path.abspath(self.choices["model"]) or None,
         }
         return subjects.request(landmarks=paired_landmarks(subjects.source, subjects.seen), **options)
 

@@ -7,6 +7,8 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ..core.errors import MeshkinError
+from ..core.mesh import Mesh
+from ..core.rigged import Rigged
 from ..core.transfer.rig import FittedRig
 from ..core.transfer.skeleton import Bones, Chain
 from ..core.transfer.weights import Groups
@@ -14,6 +16,7 @@ from .arrays import transformed
 from .character import Character, Part, rest_matrix
 from .constraints import refit_constraints, settled_poses
 from .scratch import editing
+from .vertex_groups import read_groups
 
 
 def read_bones(armature: Any) -> Bones:
@@ -30,6 +33,16 @@ def read_bones(armature: Any) -> Bones:
             if one.type == "IK" and (one.use_tail or bone.parent)
         ),
     )
+
+
+def read_rigged(character: Character, name: str) -> Mesh | Rigged:
+    """As training takes it: with the bones that move it, if it has any."""
+    mesh, armature = Mesh(character.mesh.vertices, character.mesh.triangles, name), character.armature()
+    groups = read_groups(character, armature)
+    if not (bones := [bone for bone, drives in zip(groups.names, groups.deforming, strict=True) if drives]):
+        return mesh
+    matrices = [np.array(armature.matrix_world @ armature.data.bones[bone].matrix_local) for bone in bones]
+    return Rigged(mesh, bones, groups.columns(bones), matrices)
 
 
 def named_armature(name: str, groups: Groups) -> Any:

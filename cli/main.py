@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from . import learning
 from .console import DOUBTFUL, FAILED, failing, finish, one_line, reporting
 from .options import taking
 from .paths import MAP, MESHES, SCENES, WRITABLE, check_formats, check_output
@@ -176,6 +177,10 @@ def evaluate(
     with failing():
         benchmark = Benchmark(meshes, source, target, truth, first)
         typer.echo(table([benchmark.score(path) for path in maps], as_json))
+
+
+app.command()(learning.train)
+app.command("filter")(learning.filter_map)
 
 
 def _draw(path: Path | None, result: Any) -> None:

@@ -35,7 +35,7 @@ class Source:
 
 @lru_cache(maxsize=1)
 def open_source(path: Path, names: tuple[str, ...]) -> Source:
-    objects, inputs = _open(path, names)
+    objects, inputs = open_checked(path, names)
     return Source(files.stash(objects, _scratch() / "source.blend"), inputs)
 
 
@@ -43,7 +43,7 @@ def transfer_files(task: Task, progress: Progress) -> Result:
     settings = task.settings
     assert isinstance(settings, TransferSettings)
     source, choices = open_source(task.source, settings.source_objects), settings.choices()
-    targets, inputs = _open(task.target, settings.target_objects)
+    targets, inputs = open_checked(task.target, settings.target_objects)
     inputs = source.inputs | inputs | digests(*settings.files())
     with files.visiting(source.stash, targets) as sources, read_subjects(sources, targets) as subjects:
         ours = Side(task.source, settings.source_objects, subjects.source.mesh)
@@ -65,7 +65,7 @@ def transfer_files(task: Task, progress: Progress) -> Result:
     return replace(result, outputs=digests(*written))
 
 
-def _open(path: Path, names: tuple[str, ...]) -> tuple[list[Any], Digests]:
+def open_checked(path: Path, names: tuple[str, ...]) -> tuple[list[Any], Digests]:
     """A file is checked before Blender sees it, as its importers would repair some damage without a word."""
     _start()
     with meshes.reading(path):

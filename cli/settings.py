@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 from ..core.transfer.choices import Choices
 
+Device = Literal["auto", "cpu", "cuda"]
+
 
 def setting(default: Any, help: str, **option: Any) -> Any:
     """`option` has a `min` and a `max`, a `flag` that is not the field's name, or more for `typer.Option`."""
@@ -28,11 +30,14 @@ class MatchSettings:
     landmarks: Path | None = setting(None, "A landmark file (.json).")
     mirrored: bool = setting(False, "Match the target's left with the source's right.")
     symmetry: bool = setting(True, "Make left and right agree, where both meshes are symmetric.")
-    device: Literal["auto", "cpu", "cuda"] = setting("auto", "Where the dense stages run.")
+    model: Path | None = setting(None, "A model from `meshkin train` (.npz).")
+    adapt: bool = setting(False, "Train on this pair first, and keep the result if it fits better. Needs torch.")
+    device: Device = setting("auto", "Where the dense stages run.")
 
     def steering(self) -> dict[str, Any]:
         """The fields of the core's `Request` that these settings decide, but for the landmarks."""
-        return {"symmetry": self.symmetry, "mirrored": self.mirrored or None}
+        model = str(self.model) if self.model else None
+        return {"symmetry": self.symmetry, "mirrored": self.mirrored or None, "model": model, "adapt": self.adapt}
 
     def files(self) -> list[Path]:
         return [value for value in vars(self).values() if isinstance(value, Path)]

@@ -50,10 +50,11 @@ def relative_exp(logits: Array) -> Array:
     return xp.exp(xp.maximum(logits, xp.full_like(logits[:1, :1], -40)))
 
 
-def need_torch(what: str) -> None:
-    if importlib.util.find_spec("torch") is None:
+def need_torch(what: str, *others: str) -> None:
+    """`others` are more modules of the torch extra."""
+    if missing := [name for name in ("torch", *others) if importlib.util.find_spec(name) is None]:
         raise MeshkinError(
-            f'{what} needs torch. Run pip install ".[torch]" in Meshkin\'s folder. In Blender, press Set Up GPU in '
+            f'{what} needs {missing[0]}. Run pip install ".[torch]" in Meshkin\'s folder. In Blender, press Set Up GPU in '
             "Meshkin's preferences, which serves without a GPU too."
         )
 

@@ -7,31 +7,25 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .attempts import adapted, first_attempt, torn
 from .backend import choose_backend, need_torch
-from .coarse import CellMatch, match_cells
 from .correspondence import Correspondence
 from .exact import renumbered_copy, same_order_copy, with_points
 from .exclusion import excluded_vertices, included
 from .fit.closeups import sharpened
-from .fit.confidence import misfit, next_landmark, node_confidence
+from .fit.confidence import next_landmark, node_confidence
 from .fit.landing import Landing
 from .fit.locking import locked
 from .fit.placement import placed
-from .fit.wrap import wrap
 from .flat import flat_match, is_flat_against
 from .fmnet.model import chosen_model
 from .garment import garment_match, is_garment
-from .joins import joins
 from .landmarks import Landmarks, Pairs, checked_landmarks
 from .mesh import Mesh
 from .progress import Progress, silent, within
 from .shape import Shape
 from .shelf import Shelf
 from .surface.weld import twins
-
-WORTH_KEEPING = 0.97  # of the misfit, which adapting must get under
-TEARING = 0.002  # how much better the pair must score when cut open
-MIRRORING = 0.08  # how much better landmarks must suit the target's mirror image, for left and right to be swapped
 
 
 def match(
@@ -97,18 +91,11 @@ def match_shapes(
     adapt: bool = False,
 ) -> Correspondence:
     progress(0.3, "Matching")
-    target, cells, mirrored = _either_hand(source, target, landmarks, mirrored)
-    source, target, cells, faces = _torn(source, target, cells, landmarks)
-    progress(0.4, "Fitting")
-    wrapped = wrap(source, target, cells, landmarks)
-    if is_adapted := adapt:
-        from .learning.adaptation import adapted_guess
-
-        guess = adapted_guess(source, target, cells, landmarks, within(progress, 0.4, 0.5))
-        other = wrap(source, target, new := match_cells(source, target, landmarks, guess), landmarks)
-        if is_adapted := misfit(source, target, other) < WORTH_KEEPING * misfit(source, target, wrapped):
-            cells, wrapped = new, other
-    wrapped = locked(source, target, wrapped)
+    best = torn(first_attempt(source, target, landmarks, mirrored))
+    if adapt:
+        best = adapted(best, within(progress, 0.35, 0.5))
+    source, target = best.source, best.target
+    wrapped = locked(source, target, best.wrap)
     progress(0.5, "Looking closer")
     placement = sharpened(source, target, placed(source, target, wrapped), landmarks)
     progress(0.9, "Finishing")
@@ -119,45 +106,19 @@ def match_shapes(
         landing.symmetrise(landmarks)
     landing.pin(landmarks)
     landed, weights = landing.on_mesh()
-    trust = node_confidence(source, target, cells, wrapped, landmarks)
+    trust = node_confidence(source, target, best.cells, wrapped, landmarks)
     progress(1, "Matched")
     return Correspondence(
-        faces[landed],
+        best.faces[landed],
         weights,
         np.clip(target.on_vertices(trust), 0, 1)[target.surface.twin],
         source.mesh.triangles[landed],
         len(source.mesh.vertices),
         float(np.average(trust, weights=target.surface.skin.areas)),
         next_landmark(target, trust, wrapped.presence, landmarks),
-        mirrored,
-        adapted=is_adapted,
+        best.mirrored,
+        adapted=best.adapted,
     )
-
-
-def _either_hand(
-    source: Shape, target: Shape, landmarks: Landmarks, mirrored: bool | None
-) -> tuple[Shape, CellMatch, bool]:
-    """The target, or its mirror image if landmarks join left to right; its cells' match; and which it is."""
-    if mirrored:
-        return target.image, match_cells(source, target.image, landmarks), True
-    cells = match_cells(source, target, landmarks)
-    if mirrored is None and cells.contradicted:
-        other = match_cells(source, target.image, landmarks)
-        if other.score > cells.score + MIRRORING:
-            return target.image, other, True
-    return target, cells, False
-
-
-def _torn(
-    source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks
-) -> tuple[Shape, Shape, CellMatch, np.ndarray]:
-    """The shapes cut open at their joins, if they then match better; that match; and the source's remaining faces."""
-    ours, theirs = joins(source, target, cells.plan.T), joins(target, source, cells.plan)
-    if ours.any() or theirs.any():
-        opened = source.without(ours), target.without(theirs)
-        if (other := match_cells(*opened, landmarks)).score > cells.score + TEARING:
-            return *opened, other, np.flatnonzero(~ours)
-    return source, target, cells, np.arange(len(ours))
 
 
 def _beside(mesh: Mesh, excluded: np.ndarray) -> np.ndarray:

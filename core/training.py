@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from .shelf import digest
 LOSSES = ("auto", "supervised", "sinkhorn", "siamese", "unsupervised", "spectral")
 LABELS = ("auto", "topology", "rigs", "none")
 NETWORKS = ("meshkin", "shot")
-FEWEST_MESHES = 3
+FEWEST_MESHES, MOST_MESHES = 3, 5000  # each takes about 3 MB, besides its own arrays
 CHECKS = 10  # validations, each with a checkpoint, in a run
 _MOST_BETWEEN_CHECKS = 250  # steps
 
@@ -33,6 +34,7 @@ class Training:
     labelled: int  # how many of the meshes had labels that were used
     held_back: list[str]  # the names of those that were only validated on
     resumed_at: int
+    curve: Path
 
     @property
     def best_step(self) -> int:
@@ -63,7 +65,7 @@ def train(
     `start` is a model to begin from, in place of the shipped one.
     """
     _check(steps, loss, labels, network, start)
-    need_torch("Training")
+    need_torch("Training", "matplotlib")
     from .learning.checkpoint import read_state, restore, save_state
     from .learning.curve import plot_curve
     from .learning.initial import initial_weights
@@ -76,11 +78,11 @@ def train(
     if not output.parent.is_dir():
         raise MeshkinError(f"There is no folder {output.parent} to write {output.name} in.")
     library = Library(begun, backend, labels, baseline=network == "shot")
-    for mesh in meshes:
+    for mesh in islice(meshes, MOST_MESHES + 1):
         progress(0.1 * len(library.entries) / len(meshes) if isinstance(meshes, Sized) else 0, "Reading the meshes")
         library.add(mesh)
-    if len(library.entries) < FEWEST_MESHES:
-        raise MeshkinError(f"Training needs at least {FEWEST_MESHES} meshes, and there are {len(library.entries)}.")
+    if not FEWEST_MESHES <= len(library.entries) <= MOST_MESHES:
+        raise MeshkinError(f"Training takes from {FEWEST_MESHES} to {MOST_MESHES:,} meshes.")
     validation = Validation(library)
     weights = initial_weights(seed, baseline=True) if network == "shot" else begun.weights
     trainer = PairTrainer(weights, backend.torch_device or "cpu")
@@ -112,10 +114,10 @@ def train(
                 checkpoint, trainer.weights, [trainer.optimiser], job=job, figures=figures, losses=losses, best=best
             )
     Model.load(best).save(output)
-    plot_curve(output.with_suffix(".png"), losses, figures, validation.measure)
+    plot_curve(curve := output.with_name(f"{output.stem}-curve.png"), losses, figures, validation.measure)
     checkpoint.unlink()
     held_back = [library.entries[one].mesh.name for one in validation.held]
-    return Training(validation.measure, figures, losses, len(tuning.labelled), held_back, resumed_at)
+    return Training(validation.measure, figures, losses, len(tuning.labelled), held_back, resumed_at, curve)
 
 
 def _check(steps: int, loss: str, labels: str, network: str, start: str | os.PathLike[str] | None) -> None:

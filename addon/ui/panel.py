@@ -109,9 +109,10 @@ class MESHKIN_PT_match(Section):
         grid.enabled = not self.problem
         for style, name, _ in view_operators.STYLES[1:]:
             grid.operator("meshkin.preview", text=name, depress=bool(view and view.style == style)).style = style
-        row = layout.row()
-        row.enabled = not self.problem
-        row.operator("meshkin.swap_sides", icon="ARROW_LEFTRIGHT", depress=self.settings.mirrored)
+        column = layout.column(align=True)
+        column.enabled = not self.problem
+        column.operator("meshkin.swap_sides", icon="ARROW_LEFTRIGHT", depress=self.settings.mirrored)
+        column.operator("meshkin.adapt", icon="SHADERFX", depress=self.settings.adapt)
 
     def _state(self) -> tuple[str, str]:
         store, objects = kept_on(holder(self.targets)), self.sources + self.targets
@@ -131,7 +132,7 @@ class MESHKIN_PT_match_settings(Section):
 
     def lay_out(self, layout: Any) -> None:
         layout.use_property_split = True
-        for name in ("garment", "symmetry", "posed"):
+        for name in ("garment", "symmetry", "posed", "model"):
             layout.prop(self.settings, name)
         layout.operator_menu_enum("meshkin.mark", "mark", text="Mark Selection")
 

@@ -1,5 +1,6 @@
 """Open the side-by-side view, and handle the mouse in it."""
 
+from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -79,14 +80,30 @@ class MESHKIN_OT_swap_sides(PairOperator, bpy.types.Operator):
     bl_options = {"UNDO"}  # noqa: RUF012
 
     def steps(self) -> Steps:
-        from ..matching import matched
+        return (yield from _toggled(self.pairing(), "mirrored")).verdict()
 
-        pairing = self.pairing()
-        pairing.choices["mirrored"] = not pairing.choices["mirrored"]
-        _, found = yield from matched(pairing)
-        bpy.context.scene.meshkin.mirrored = pairing.choices["mirrored"]  # type: ignore[union-attr]
-        yield from refreshed(pairing)
-        return found.verdict()
+
+class MESHKIN_OT_adapt(PairOperator, bpy.types.Operator):
+    """Train on these two meshes for up to a minute, and keep the result if it fits better; or stop doing so"""
+
+    bl_idname = "meshkin.adapt"
+    bl_label = "Adapt to This Pair"
+    bl_options = {"UNDO"}  # noqa: RUF012
+
+    def steps(self) -> Steps:
+        found = yield from _toggled(pairing := self.pairing(), "adapt")
+        return "Adapting did no better. " * (pairing.choices["adapt"] and not found.adapted) + found.verdict()
+
+
+def _toggled(pairing: Any, choice: str) -> Generator[Any, Any, Any]:
+    """The match with a choice the other way. The panel follows only once that has worked."""
+    from ..matching import matched
+
+    pairing.choices[choice] = not pairing.choices[choice]
+    _, found = yield from matched(pairing)
+    setattr(bpy.context.scene.meshkin, choice, pairing.choices[choice])  # type: ignore[union-attr]
+    yield from refreshed(pairing)
+    return found
 
 
 class MESHKIN_OT_close_view(bpy.types.Operator):

@@ -25,7 +25,6 @@ from .pairwise import Specimen, Truth
 from .skinned import Skinned, extents, warped
 from .views import as_example
 
-MOST_MESHES = 5000  # each takes about 3 MB, besides its own arrays
 SHARED = 0.9  # of each mesh's weight must be on bones of the same names, for two rigs to be one
 NEIGHBOURS = 8  # an unlabelled mesh is paired with so many of the likest, as distances only agree between like things
 _FAR = 0.05  # at unit area: a cell with nothing this near on the other shape has no true partner
@@ -59,8 +58,6 @@ class Library:
         mesh = given.mesh if isinstance(given, Rigged) else given
         if not isinstance(mesh, Mesh):
             raise MeshkinError(f"Each mesh to train on must be a meshkin.Mesh or a meshkin.Rigged, not {given!r:.40}.")
-        if len(self.entries) == MOST_MESHES:
-            raise MeshkinError(f"There are more than {MOST_MESHES:,} meshes, which is the limit. Leave some out.")
         shape = prepare(mesh, self.model, self.backend)
         # What the network does not know is taken to stand as the studio has placed it.
         example = as_example(shape.proxy, shape.readings[0].turn if is_familiar(shape) else np.eye(3))

@@ -32,7 +32,9 @@ def from_point_map(source: Side, target: Side, given: Any) -> np.ndarray:
     """From a `Correspondence`, or a source vertex for each target vertex, with -1 where it is not known."""
     ours, theirs = len(source.sample_of), len(target.sample_of)
     if isinstance(given, Correspondence):
-        if (given.source_vertex_count, len(given.faces)) != (ours, theirs):
+        marks = zip((given.source_fingerprint, given.target_fingerprint), (source.mesh, target.mesh), strict=True)
+        is_stale = any(mark and mark != mesh.fingerprint() for mark, mesh in marks)
+        if is_stale or (given.source_vertex_count, len(given.faces)) != (ours, theirs):
             raise MeshkinError(f"The map to start from was not made for {source.mesh.name} and {target.mesh.name}.")
         return from_soft_map(source, target, given.blend())
     vertices = np.asarray(given)

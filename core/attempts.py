@@ -1,0 +1,66 @@
+"""A fit of the target onto the source, and the second tries that replace it only if they fit better."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .coarse import CellMatch, match_cells
+from .fit.confidence import misfit
+from .fit.wrap import Wrap, wrap
+from .guesses.guess import Guess
+from .joins import joins
+from .landmarks import Landmarks
+from .progress import Progress
+from .shape import Shape
+
+WORTH_KEEPING = 0.97  # of the misfit, which a second try must get under
+MIRRORING = 0.08  # how much better landmarks must suit the target's mirror image, for left and right to be swapped
+
+
+@dataclass(frozen=True)
+class Attempt:
+    source: Shape
+    target: Shape
+    landmarks: Landmarks
+    cells: CellMatch
+    wrap: Wrap
+    faces: np.ndarray  # the triangles that the source here has kept
+    mirrored: bool
+    adapted: bool = False
+
+
+def first_attempt(source: Shape, target: Shape, landmarks: Landmarks, mirrored: bool | None) -> Attempt:
+    """With the target's mirror image, if that is asked for or landmarks join left to right."""
+    cells = match_cells(source, target.image if mirrored else target, landmarks)
+    if mirrored is None and cells.contradicted:
+        other = match_cells(source, target.image, landmarks)
+        if mirrored := other.score > cells.score + MIRRORING:
+            cells = other
+    target, faces = target.image if mirrored else target, np.arange(len(source.mesh.triangles))
+    return Attempt(source, target, landmarks, cells, wrap(source, target, cells, landmarks), faces, bool(mirrored))
+
+
+def torn(attempt: Attempt) -> Attempt:
+    """With each shape cut open where it is fused to itself and the other is not."""
+    source, target, plan = attempt.source, attempt.target, attempt.cells.plan
+    ours, theirs = joins(source, target, plan.T), joins(target, source, plan)
+    if not (ours.any() or theirs.any()):
+        return attempt
+    opened = replace(attempt, source=source.without(ours), target=target.without(theirs), faces=attempt.faces[~ours])
+    return _better(attempt, opened)
+
+
+def adapted(attempt: Attempt, progress: Progress) -> Attempt:
+    """With the network trained on this pair."""
+    from .learning.adaptation import adapted_guess
+
+    guess = adapted_guess(attempt.source, attempt.target, attempt.cells, attempt.landmarks, progress)
+    return _better(attempt, replace(attempt, adapted=True), guess)
+
+
+def _better(old: Attempt, new: Attempt, guess: Guess | None = None) -> Attempt:
+    """`new` is matched and fitted first."""
+    cells = match_cells(new.source, new.target, new.landmarks, guess)
+    new = replace(new, cells=cells, wrap=wrap(new.source, new.target, cells, new.landmarks))
+    before, after = (misfit(one.source, one.target, one.wrap) for one in (old, new))
+    return new if after < WORTH_KEEPING * before else old
