@@ -4,7 +4,7 @@ python = $(shell for series in $(1); do for python in python$$series $(HOME)/.py
 PYTHON ?= $(call python,3.11 3.13)
 BIN = .venv/bin
 
-.PHONY: demo test test-blenders extension bench gpu-check
+.PHONY: demo test test-blenders extension bench papers gpu-check
 
 demo: .venv/with-blender
 	$(BIN)/python demo/run.py
@@ -21,19 +21,23 @@ test: .venv/with-dev
 # The add-on's tests on both long-term releases of Blender.
 test-blenders: test-blender-4.5 test-blender-5.2
 
+WITH_TORCH = backends learning losses training
 test-blender-4.5: SERIES = 3.11
 test-blender-5.2: SERIES = 3.13
 test-blender-%:
 	@test -n "$(call python,$(SERIES))" || { echo "Blender $* needs Python $(SERIES). Install it."; exit 1; }
 	$(call python,$(SERIES)) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet --editable . "bpy==$*.*" hypothesis pytest
-	.venv-$*/bin/pytest -m blender --ignore tests/test_backends.py --ignore tests/test_learning.py  # those import torch
+	.venv-$*/bin/pytest -m blender $(WITH_TORCH:%=--ignore tests/test_%.py)
 
 extension: .venv/with-blender
 	$(BIN)/python tools/build_extension.py
 
 bench: .venv/with-blender
 	$(BIN)/python benchmarks/speed.py
+
+papers: .venv/with-recipe
+	$(BIN)/python benchmarks/papers.py
 
 gpu-check: .venv/with-torch
 	$(BIN)/python benchmarks/gpu_check.py

@@ -31,7 +31,7 @@ from meshkin.core.surface.samples import middles
 from meshkin.models.recipe.bodies import Bodies
 from meshkin.models.recipe.posing import posed
 from scipy.spatial import cKDTree
-from things import bent_cactus, centaur, thing
+from things import aeroplane, centaur, thing, writhing
 
 DOCS = Path(__file__).parents[1] / "docs"
 TRAINED_ON, LABELLED, PAIRS = 40, 4, 8
@@ -126,8 +126,8 @@ def matched(trial: Trial, adapt: bool = False) -> Errors:
 
 
 def self_supervision(rng: np.random.Generator) -> Rows:
-    pairs = [[igl.upsample(*thing(make, rng)) for _ in range(2)] for make in [centaur, bent_cactus] * (PAIRS // 2)]
-    trials = [Trial(meshkin.Mesh(*source), meshkin.Mesh(*target)) for source, target in pairs]
+    things = [igl.upsample(*thing(make, rng)) for make in [centaur, aeroplane] * (PAIRS // 2)]
+    trials = [Trial(*(meshkin.Mesh(*writhing(one, rng)) for _ in range(2))) for one in things]
     yield "Self-supervision on new kinds", "Before", over(trials, matched)
     yield "Self-supervision on new kinds", "After", over(trials, lambda one: matched(one, adapt=True))
 
@@ -170,7 +170,7 @@ def write(rows: list[tuple[str, str, Errors]]) -> None:
     (DOCS / "papers.md").write_text(page, "utf-8")
 
 
-def main(steps: int = 500) -> None:
+def main(steps: int = 800) -> None:
     torch.set_flush_denormal(True)
     bodies, rng = Bodies(None), np.random.default_rng(2017)
     figures = (posed(bodies.draw(rng), rng)[0] for _ in range(TRAINED_ON + 2 * PAIRS))

@@ -107,6 +107,13 @@ def bent_cactus(vary: Vary) -> list[Piece]:
     ]
 
 
+def writhing(piece: Piece, rng: np.random.Generator) -> Piece:
+    """Bent and twisted all over, by tens of degrees."""
+    points = piece[0] - piece[0].mean(axis=0)
+    points /= np.abs(points).max()
+    return Rotation.from_rotvec(points @ rng.normal(0, 0.45, (3, 3))).apply(points), piece[1]
+
+
 THINGS = [chair, teapot, aeroplane, centaur, bent_cactus]
 
 

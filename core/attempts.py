@@ -3,17 +3,20 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from .coarse import CellMatch, match_cells
-from .fit.confidence import misfit
+from .fit.confidence import strain
 from .fit.wrap import Wrap, wrap
 from .guesses.guess import Guess
 from .joins import joins
 from .landmarks import Landmarks
 from .progress import Progress
 from .shape import Shape
+from .surface.proxy import distortion
 
 WORTH_KEEPING = 0.97  # of the misfit, which a second try must get under
+DISTORTION = 0.5  # its say in judging an adapted match. Alone it would mislead, as adapting minimises it.
 MIRRORING = 0.08  # how much better landmarks must suit the target's mirror image, for left and right to be swapped
 
 
@@ -27,6 +30,15 @@ class Attempt:
     faces: np.ndarray  # the triangles that the source here has kept
     mirrored: bool
     adapted: bool = False
+
+    def misfit(self) -> float:
+        """A score that no descriptor can flatter: how bent the target is, and how bare it leaves the source."""
+        ours, theirs = self.source.surface.skin, self.target.surface.skin
+        bare = np.average(cKDTree(self.wrap.positions).query(ours.points)[0], weights=ours.areas)
+        return float(np.average(strain(self.target, self.wrap), weights=theirs.areas) + 2 * bare)
+
+    def distortion(self) -> float:
+        return distortion(self.source.proxy, self.target.proxy, self.cells.plan.argmax(axis=1))
 
 
 def first_attempt(source: Shape, target: Shape, landmarks: Landmarks, mirrored: bool | None) -> Attempt:
@@ -47,7 +59,8 @@ def torn(attempt: Attempt) -> Attempt:
     if not (ours.any() or theirs.any()):
         return attempt
     opened = replace(attempt, source=source.without(ours), target=target.without(theirs), faces=attempt.faces[~ours])
-    return _better(attempt, opened)
+    opened = _refitted(opened)
+    return opened if opened.misfit() < WORTH_KEEPING * attempt.misfit() else attempt
 
 
 def adapted(attempt: Attempt, progress: Progress) -> Attempt:
@@ -55,12 +68,11 @@ def adapted(attempt: Attempt, progress: Progress) -> Attempt:
     from .learning.adaptation import adapted_guess
 
     guess = adapted_guess(attempt.source, attempt.target, attempt.cells, attempt.landmarks, progress)
-    return _better(attempt, replace(attempt, adapted=True), guess)
+    new = _refitted(replace(attempt, adapted=True), guess)
+    before, after = (one.misfit() + DISTORTION * one.distortion() for one in (attempt, new))
+    return new if after < WORTH_KEEPING * before else attempt
 
 
-def _better(old: Attempt, new: Attempt, guess: Guess | None = None) -> Attempt:
-    """`new` is matched and fitted first."""
-    cells = match_cells(new.source, new.target, new.landmarks, guess)
-    new = replace(new, cells=cells, wrap=wrap(new.source, new.target, cells, new.landmarks))
-    before, after = (misfit(one.source, one.target, one.wrap) for one in (old, new))
-    return new if after < WORTH_KEEPING * before else old
+def _refitted(attempt: Attempt, guess: Guess | None = None) -> Attempt:
+    cells = match_cells(attempt.source, attempt.target, attempt.landmarks, guess)
+    return replace(attempt, cells=cells, wrap=wrap(attempt.source, attempt.target, cells, attempt.landmarks))

@@ -54,8 +54,8 @@ def need_torch(what: str, *others: str) -> None:
     """`others` are more modules of the torch extra."""
     if missing := [name for name in ("torch", *others) if importlib.util.find_spec(name) is None]:
         raise MeshkinError(
-            f'{what} needs {missing[0]}. Run pip install ".[torch]" in Meshkin\'s folder. In Blender, press Set Up GPU in '
-            "Meshkin's preferences, which serves without a GPU too."
+            f'{what} needs {missing[0]}. Run pip install ".[torch]" in Meshkin\'s folder. In Blender, press '
+            "Set Up GPU in Meshkin's preferences, which serves without a GPU too."
         )
 
 

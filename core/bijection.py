@@ -113,7 +113,7 @@ def filter_map(
         affinity += LANDMARK_SAY * (bumps := to_numpy(pushed @ own.T)) / bumps.max()
     if not plans:
         plans.append(np.random.default_rng(seed).random(affinity.shape) ** 1000 * (descriptors is None))
-    plan = sum(one * (counts[0] / (one.sum() + 1e-30)) for one in plans) / len(plans)
+    plan = np.mean([one * (counts[0] / (one.sum() + 1e-30)) for one in plans], axis=0)
 
     energies = []
     for index, result in enumerate(dense_rounds(pairs(times), backend.put(plan), backend.put(affinity))):
@@ -189,7 +189,8 @@ def _refined(
 
     coarse = blend_matrix(partners[:, None], np.ones((len(partners), 1)), len(source.levels[level - 1].nodes))
     plan = target.parents(level) @ coarse @ source.parents(level).T
-    return local_rounds(*(kernels.local(one.levels[level].patches, kind) for one in (source, target)), plan, affinity)
+    first, second = (kernels.local(one.levels[level].patches, kind) for one in (source, target))
+    return local_rounds(first, second, plan, affinity)
 
 
 def _levels(samples: int, slack: float) -> list[int]:

@@ -1,4 +1,4 @@
-"""A flat figure against a solid one. It is blown up into a pillow, which has a front, a back and limbs like the other."""
+"""A flat figure against a solid one. It is blown up into a pillow, which has a front, a back and round limbs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -58,7 +58,7 @@ def flat_match(
     prepare: Callable[[Mesh], Shape],
     match: Callable[[Shape, Shape, Landmarks], Correspondence],
 ) -> Correspondence:
-    """One of the two is flat. It shows the side that its normals point to: a figure's front, unless landmarks differ."""
+    """One of the two is flat. It shows the side that its normals point to: its front, unless landmarks differ."""
     pillow = inflated(target if (is_target := _is_flat(target)) else source)
     shape = _facing(prepare(pillow.mesh), pillow.normal, either_way=len(landmarks) > 0)
     if is_target:

@@ -33,13 +33,11 @@ def hand_on_hip(woman):
     return fused, true_match(Mesh(bent, woman.triangles), fused.vertices).carry(points)
 
 
-def starfish(lengths, girths):
+def starfish(lengths, girth, levels):
     """A ball drawn out into five arms, and the vertex at the tip of each."""
-    ball = sphere(5)
+    ball = sphere(levels)
     angles = np.radians([90, 10, -60, -120, 170])
     arms = np.column_stack([np.cos(angles), np.zeros(5), np.sin(angles)])
     nearness = ball.vertices @ arms.T
-    reach = 1 + (np.exp((nearness - 1) / np.square(girths)) * lengths).sum(axis=1, keepdims=True)
-    return Mesh(ball.vertices * reach, ball.triangles[:-1] if lengths[0] > 2 else ball.triangles), nearness.argmax(
-        axis=0
-    )
+    reach = 1 + (np.exp((nearness - 1) / girth**2) * lengths).sum(axis=1, keepdims=True)
+    return Mesh(ball.vertices * reach, ball.triangles), nearness.argmax(axis=0)

@@ -31,17 +31,10 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap, 
     unused = np.average(
         cKDTree(wrap.positions).query(source.surface.skin.points)[0] > 0.025, weights=source.surface.skin.areas
     )
-    doubt = unlike / UNLIKE + _strain(target, wrap) / STRAIN + (wrap.drift / DRIFT) ** 2
+    doubt = unlike / UNLIKE + strain(target, wrap) / STRAIN + (wrap.drift / DRIFT) ** 2
     doubt += ((ours - theirs) / STRANGENESS) ** 4 + (1 - min(ours, theirs)) * unused / UNUSED
     trust = wrap.presence * np.exp(-skin.blurred(doubt, 6))
     return 1 - (1 - trust) * (1 - _near(target, landmarks, VOUCHED))
-
-
-def misfit(source: Shape, target: Shape, wrap: Wrap) -> float:
-    """A score for the pair that no descriptor can flatter: how bent the target is, and how bare it leaves the source."""
-    skin = source.surface.skin
-    bare = np.average(cKDTree(wrap.positions).query(skin.points)[0], weights=skin.areas)
-    return float(np.average(_strain(target, wrap), weights=target.surface.skin.areas) + 2 * bare)
 
 
 def next_landmark(target: Shape, trust: np.ndarray, presence: np.ndarray, landmarks: Landmarks) -> int:
@@ -64,7 +57,7 @@ def _near(target: Shape, landmarks: Landmarks, reach: float) -> np.ndarray:
     return np.exp(-0.5 * (distance / reach) ** 2)
 
 
-def _strain(target: Shape, wrap: Wrap) -> np.ndarray:
+def strain(target: Shape, wrap: Wrap) -> np.ndarray:
     skin = target.surface.skin
     first, second = skin.edges.T
     expected = applied(wrap.linear[first], skin.points[first] - skin.points[second])

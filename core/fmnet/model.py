@@ -58,7 +58,7 @@ def _checked(path: Path, _: int) -> Model:
         raise MeshkinError(f"{path} is damaged: it holds something other than numbers.") from error
     wanted = {name: values.shape for name, values in shipped_model().weights.items()}
     for name in wanted.keys() & {"anchors", "anchors.mirrored", "anchors.log_area", "anchors.closeups"}:
-        wanted[name] = (*np.shape(weights.get("anchors"))[:1], *wanted[name][1:])  # a model has any number of these
+        wanted[name] = (*np.shape(weights.get("anchors", 0))[:1], *wanted[name][1:])  # a model has any number of these
     for name, shape in (shot.SHAPES if shot.is_baseline(weights) else wanted).items():
         if name not in weights or weights[name].shape != shape or not np.isfinite(weights[name]).all():
             raise MeshkinError(f"{path} is damaged: its {name!r} is missing, of the wrong size, or not finite.")

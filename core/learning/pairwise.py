@@ -117,7 +117,7 @@ def _has_bfloat16(device: str) -> bool:
     """Where the hardware has it, it is several times quicker, and elsewhere far slower."""
     if device != "cpu":
         return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    known = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot say
+    known: dict = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot say
     return bool(known.get("avx512_bf16") or known.get("amx_bf16"))
 
 

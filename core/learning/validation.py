@@ -9,6 +9,7 @@ from ..fmnet.model import Model
 from ..fmnet.readings import read_shape
 from ..landmarks import NO_LANDMARKS
 from ..shape import prepare
+from ..surface.proxy import distortion
 from .library import Library
 
 MOST_HELD = 6
@@ -43,10 +44,10 @@ class Validation:
         figures = []
         for source, target in self.pairs:
             found = match_cells(shapes[source], shapes[target], NO_LANDMARKS).plan.argmax(axis=1)
-            ours, theirs = shapes[source].proxy.distances, shapes[target].proxy.distances
+            ours, theirs = shapes[source].proxy, shapes[target].proxy
             if self.measure == "distortion":
-                figures.append(np.abs(ours[found][:, found] - theirs).mean())
+                figures.append(distortion(ours, theirs, found))
             else:
                 truth = self.library.truth(source, target)
-                figures.append(ours[found[truth.cells], truth.partners].mean())
+                figures.append(ours.distances[found[truth.cells], truth.partners].mean())
         return 100 * float(np.mean(figures))

@@ -20,7 +20,7 @@ def geodesics(patches: Patches) -> np.ndarray:
     ends, across = abs(differences).astype(np.float32), unit(spans) * np.linalg.norm(patches.borders, axis=1)[:, None]
     slopes = np.stack([ends.T @ (rises * part[:, None]) for part in across.T.astype(np.float32)])
     slopes /= np.sqrt((slopes**2).sum(axis=0)) + 1e-30
-    wanted = sum((ends @ slope) * (span[:, None] / 2) for slope, span in zip(slopes, spans.T, strict=True))
+    wanted = np.einsum("den,ed->en", np.array([ends @ slope for slope in slopes]), spans / 2)
     for end, sign in ((first, 1), (second, -1)):  # at the heat's own patch the slope has no direction
         wanted[np.arange(len(end)), end] = sign * patches.lengths()
     # The constant makes the system definite, and comes off again below.

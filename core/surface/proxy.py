@@ -51,6 +51,11 @@ def make_proxy(skin: Patches) -> Proxy:
     return Proxy(skin, cells, cell_of, regions, eigenvalues, basis, gradients(cells, basis))
 
 
+def distortion(source: Proxy, target: Proxy, found: np.ndarray) -> float:
+    """The mean change in the distance between two of the target's cells, when each goes to the source cell `found`."""
+    return float(np.abs(source.distances[found][:, found] - target.distances).mean())
+
+
 def farthest_points(places: np.ndarray, count: int) -> np.ndarray:
     """The indices of `count` distinct rows, each as far as can be from those before it."""
     columns = np.ascontiguousarray(places.T, np.float32)
