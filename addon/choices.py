@@ -28,6 +28,7 @@ class MatchChoices:
         name="Model",
         description="A model that was trained on your own meshes. Leave it empty for Meshkin's own",
         subtype="FILE_PATH",
+        options={"PATH_SUPPORTS_BLEND_RELATIVE"},
     )
     adapt: BoolProperty(name="Adapt", description="Train on these two meshes first. Needs a Python that has torch")
 

@@ -38,7 +38,8 @@ class Attempt:
         return float(np.average(strain(self.target, self.wrap), weights=theirs.areas) + 2 * bare)
 
     def distortion(self) -> float:
-        return distortion(self.source.proxy, self.target.proxy, self.cells.plan.argmax(axis=1))
+        under = cKDTree(self.source.surface.skin.points).query(self.target.on_cells(self.wrap.positions))[1]
+        return distortion(self.source.proxy, self.target.proxy, self.source.proxy.cell_of[under])
 
 
 def first_attempt(source: Shape, target: Shape, landmarks: Landmarks, mirrored: bool | None) -> Attempt:

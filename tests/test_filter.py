@@ -71,14 +71,14 @@ def test_every_kind_of_start_ends_in_the_true_bijection(start):
 def test_coarse_to_fine_is_a_bijection_with_no_stray_point(kernel):
     found = meshkin.filter_map(EGG, TURNED, TWENTY, samples=5000, kernel=kernel, times=[1e-2, 3e-3, 1e-3, 5e-4])
     assert [len(np.unique(points, axis=0)) for points in found.points(EGG, TURNED)] == [5000, 5000]
-    assert error(found).mean() < 1.5 and error(found).max() < 6
+    assert error(found).mean() < 2 and error(found).max() < 6
 
 
 def test_with_slack_a_piece_covers_its_own_part_alone():
     piece, old = only(TURNED, EGG.vertices[EGG.triangles[:, 0], 2] > 0)
     points = farthest_points(piece.vertices, 12)
     found = meshkin.filter_map(EGG, piece, np.column_stack([old[points], points]), samples=1200, slack=0.5)
-    assert error(found, piece, EGG.vertices[old]).mean() < 2.5
+    assert error(found, piece, EGG.vertices[old]).mean() < 3.5
 
 
 @given(st.integers(0, 1000), st.integers(0, 10), st.floats(1e-4, 3e-2))

@@ -39,7 +39,7 @@ def test_with_a_whole_basis_the_spectral_loss_is_the_distortion(seed):
     order = torch.from_numpy(rng.permutation(101))
     sides = [(Spectrum(areas, None, basis), DISTANCES) for basis in (ours, theirs)]
     wanted = ((DISTANCES[order][:, order] - DISTANCES) ** 2).mean()
-    assert losses.spectral(theirs.T @ ours[order] / 101, *sides) == pytest.approx(wanted, rel=1e-3)
+    assert losses.spectral(theirs.T @ ours[order] / 101, *sides) == pytest.approx(float(wanted), rel=1e-3)
 
 
 @given(st.floats(0.2, 0.8), st.floats(0.2, 0.8))
