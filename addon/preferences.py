@@ -24,7 +24,7 @@ class MeshkinPreferences(bpy.types.AddonPreferences):
 
     python: StringProperty(
         name="Python",
-        description="A Python that has torch, scipy, libigl and array-api-compat. Leave it empty to use Blender's own",
+        description="A Python that has torch and Meshkin's other libraries. Leave it empty to use Blender's own",
         subtype="FILE_PATH",
         update=_forget_device,
     )
@@ -32,7 +32,7 @@ class MeshkinPreferences(bpy.types.AddonPreferences):
         name="Device",
         description="Where that Python runs the network",
         items=[
-            ("auto", "GPU if There Is One", "An NVIDIA GPU, and otherwise the processor"),
+            ("best", "GPU if There Is One", "An NVIDIA or Apple GPU, and otherwise the processor"),
             ("cpu", "Processor", "Never use torch"),
             ("torch-cpu", "Processor, through torch", "To check a torch installation that has no GPU"),
         ],

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from ..core.transfer.choices import Choices
 
-Device = Literal["auto", "cpu", "cuda"]
+Device = Literal["auto", "best", "cpu", "cuda", "mps"]
 
 
 def setting(default: Any, help: str, **option: Any) -> Any:

@@ -1,16 +1,23 @@
 """Where the dense stages run: numpy on the CPU, or torch on a GPU."""
 
 import importlib.util
-import shutil
+import re
+import sys
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from array_api_compat import array_namespace, is_torch_array
 
 from .errors import MeshkinError
+from .progress import Progress
 
 Array = Any  # numpy's or torch's
+Made = TypeVar("Made")
+
+DEVICES = ("auto", "best", "cpu", "cuda", "mps")
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,8 @@ class Backend:
     torch_device: str | None = None  # None for numpy
 
     def name(self) -> str:
+        if self.torch_device == "mps":
+            return "Apple's GPU"
         if self.torch_device != "cuda":
             return "the processor" + ", through torch" * bool(self.torch_device)
         import torch
@@ -59,22 +68,55 @@ def need_torch(what: str, *others: str) -> None:
         )
 
 
-def choose_backend(device: str) -> Backend:
+def check_device(device: str) -> None:
+    choose_backend("cpu" if device in ("auto", "best") else device)
+
+
+def choose_backend(device: str, lasting: bool = False) -> Backend:
+    """`auto` starts a GPU only for `lasting` work, as starting takes longer than a match. `best` always does."""
     if device == "torch-cpu":  # to test an installation of torch
         return Backend("cpu")
-    if device not in ("auto", "cpu", "cuda"):
-        raise MeshkinError(f"Unknown device {device!r}. Choose auto, cpu or cuda.")
-    # Importing torch takes longer than a whole match, so `auto` first looks for NVIDIA's driver.
-    if device == "cpu" or (device == "auto" and not shutil.which("nvidia-smi")):
+    if device not in DEVICES:
+        raise MeshkinError(f"Unknown device {device!r}. Choose from {', '.join(DEVICES)}.")
+    if device == "cpu":
         return Backend()
+    if device in ("auto", "best"):
+        return Backend(next(iter(_gpus() if lasting or device == "best" else _started_gpus()), None))
     if importlib.util.find_spec("torch") is None:
         problem = "torch is not installed. Install Meshkin with its torch extra"
-    else:
-        import torch
-
-        if torch.cuda.is_available():
-            return Backend("cuda")
+    elif device in _gpus():
+        return Backend(device)
+    elif device == "cuda":
         problem = "torch finds no CUDA GPU. Install a CUDA build of torch and NVIDIA's driver"
-    if device == "auto":
-        return Backend()
-    raise MeshkinError(f"Cannot use the device cuda: {problem}, or choose the device cpu.")
+    else:
+        problem = "torch finds no Apple GPU. Use a Mac with Apple silicon"
+    raise MeshkinError(f"Cannot use the device {device}: {problem}, or choose the device cpu.")
+
+
+def on_device(device: str, progress: Progress, work: Callable[[Backend], Made], lasting: bool = False) -> Made:
+    """Do the work again on the processor, and say so, if the GPU runs out of memory or lacks an operation."""
+    backend = choose_backend(device, lasting)
+    try:
+        return work(backend)
+    except RuntimeError as error:
+        lacks = isinstance(error, NotImplementedError)
+        if backend.torch_device is None or not (lacks or re.search("out of memory|ALLOC_FAILED", str(error))):
+            raise
+    cause = "The GPU lacks an operation" if lacks else "The GPU ran out of memory"
+    warnings.warn(f"{cause}, so Meshkin is using the processor.", RuntimeWarning, stacklevel=2)
+    progress(0, f"{cause}: using the processor")
+    return work(Backend())
+
+
+def _gpus() -> list[str]:
+    """The best first."""
+    if importlib.util.find_spec("torch") is None:
+        return []
+    import torch
+
+    return ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
+
+
+def _started_gpus() -> list[str]:
+    torch = sys.modules.get("torch")
+    return [one for one in _gpus() if one != "cuda" or torch.cuda.is_initialized()] if torch else []

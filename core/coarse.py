@@ -18,6 +18,7 @@ from .landmarks import Landmarks
 from .pmf.filter import SCHEDULE, Filter
 from .pmf.transport import matched_masses
 from .shape import Shape
+from .threads import each
 
 # How much of the filter's first plan is the functional map's. The rest is the descriptors' own, which holds better
 # where the shapes are far from isometric.
@@ -52,7 +53,7 @@ def match_cells(source: Shape, target: Shape, landmarks: Landmarks, only: Guess 
     contradicted = bool(steer and min(steer.misses(guess).max() for guess in guesses) > CONTRADICTED)
     if not only and (contradicted or not (is_familiar(source) and is_familiar(target))):
         guesses += _unlearned_guesses(source, target, landmarks, steer)
-    candidates = (_filtered(source, target, steer.steered(guess, source) if steer else guess) for guess in guesses)
+    candidates = each(lambda one: _filtered(source, target, steer.steered(one, source) if steer else one), guesses)
     best = max(candidates, key=lambda candidate: candidate.score)
     plan, ours, theirs = map(to_numpy, (best.filter.finish(best.plan), best.guess.source, best.guess.target))
     return CellMatch(plan, ours, theirs, best.score, contradicted)

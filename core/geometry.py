@@ -5,10 +5,18 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.transform import Rotation
 
+# The four entries of a flattened 3 x 3 matrix that make each of its cofactors.
+_MINORS = [np.roll(np.arange(9).reshape(3, 3), by, (0, 1)).ravel() for by in [(2, 2), (1, 1), (2, 1), (1, 2)]]
+
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each row at length 1; a zero row stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+    return vectors / np.maximum(lengths(vectors)[..., None], 1e-30)
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Along the last axis. On short rows it is several times quicker than `np.linalg.norm`."""
+    return np.sqrt(np.einsum("...d,...d->...", vectors, vectors))
 
 
 def smoothstep(values: np.ndarray, low: float, high: float) -> np.ndarray:
@@ -24,17 +32,17 @@ def applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def side_lengths(corners: np.ndarray) -> np.ndarray:
     """(triangles, 3) from (triangles, 3, any): the distance from each corner to the next."""
-    return np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2)
+    return lengths(corners - np.roll(corners, -1, axis=1))
 
 
 def area_vectors(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """(triangles, 3): each normal, as long as its triangle's area."""
-    a, b, c = (vertices[corner] for corner in triangles.T)
+    a, b, c = (vertices.take(corner, axis=0) for corner in triangles.T)
     return np.cross(b - a, c - a) / 2
 
 
 def areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(area_vectors(vertices, triangles), axis=1)
+    return lengths(area_vectors(vertices, triangles))
 
 
 def onto_vertices(values: np.ndarray, triangles: np.ndarray, count: int) -> np.ndarray:
@@ -89,19 +97,26 @@ def blend_matrix(indices: np.ndarray, weights: np.ndarray, count: int) -> sparse
 
 def sum_by(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """The sum of the rows of `values` that carry each label."""
-    return blend_matrix(labels[:, None], np.ones((len(labels), 1)), count).T @ values
+    return _by(labels, np.ones(len(labels)), count) @ values
+
+
+def _by(labels: np.ndarray, weights: np.ndarray, count: int) -> sparse.csc_array:
+    return sparse.csc_array((weights, labels, np.arange(len(labels) + 1)), shape=(count, len(labels)))
 
 
 def mean_by(labels: np.ndarray, values: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """The weighted mean of the rows of `values` that carry each label."""
     total = np.maximum(np.bincount(labels, weights, count), 1e-300)
-    return sum_by(labels, values * weights[:, None], count) / total[:, None]
+    return _by(labels, weights, count) @ values / total[:, None]
 
 
 def best_by(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """For each label in use, in ascending order, the index of its highest score."""
-    order = np.lexsort((-scores, labels))
-    return order[np.flatnonzero(np.diff(labels[order], prepend=-1))]
+    best, first = np.full(count := labels.max(initial=-1) + 1, -np.inf), np.full(count, len(labels))
+    np.maximum.at(best, labels, scores := scores.astype(float))
+    winners = np.flatnonzero(~(scores < best[labels]))
+    np.minimum.at(first, labels[winners], winners)
+    return first[first < len(labels)]
 
 
 def barycentric(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
@@ -121,9 +136,21 @@ def inside(weights: np.ndarray) -> np.ndarray:
 
 def nearest_rotations(matrices: np.ndarray) -> np.ndarray:
     """The rotation closest to each (..., 3, 3) matrix."""
-    u, _, vt = np.linalg.svd(matrices)
-    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
-    return u @ vt
+    # Newton's polar iteration, several times quicker than an SVD each. With cofactors it needs only rank 2.
+    x = np.ascontiguousarray(matrices.reshape(-1, 9).T, float)
+    for _ in range(6):
+        x = _unit_columns(x)
+        x += _unit_columns(x[_MINORS[0]] * x[_MINORS[1]] - x[_MINORS[2]] * x[_MINORS[3]])
+    found = (3**0.5 * _unit_columns(x)).T.reshape(-1, 3, 3)
+    if (unsettled := np.einsum("kn,kn->n", x, x) < 4 - 1e-13).any():
+        u, _, vt = np.linalg.svd(matrices.reshape(-1, 3, 3)[unsettled])
+        u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
+        found[unsettled] = u @ vt
+    return np.ascontiguousarray(found).reshape(matrices.shape)
+
+
+def _unit_columns(columns: np.ndarray) -> np.ndarray:
+    return columns / (np.sqrt(np.einsum("kn,kn->n", columns, columns)) + 1e-300)
 
 
 def rotation_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:

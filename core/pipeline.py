@@ -1,14 +1,16 @@
 """The whole match, from two meshes to a point on the source for each target vertex."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import cKDTree
 
 from .attempts import adapted, first_attempt, torn
-from .backend import choose_backend, need_torch
+from .backend import Backend, check_device, need_torch, on_device
 from .correspondence import Correspondence
 from .exact import renumbered_copy, same_order_copy, with_points
 from .exclusion import excluded_vertices, included
@@ -18,16 +20,19 @@ from .fit.landing import Landing
 from .fit.locking import locked
 from .fit.placement import placed
 from .flat import flat_match, is_flat_against
-from .fmnet.model import chosen_model
+from .fmnet.model import Model, chosen_model
 from .garment import garment_match, is_garment
 from .landmarks import Landmarks, Pairs, checked_landmarks
 from .mesh import Mesh
 from .progress import Progress, silent, within
+from .reduction import carried
 from .shape import Shape
 from .shelf import Shelf
 from .surface.weld import twins
+from .threads import all_cores, each, together
 
 
+@all_cores()
 def match(
     source: Mesh,
     target: Mesh,
@@ -46,7 +51,7 @@ def match(
 ) -> Correspondence:
     """Find, for each target vertex, its point on the source.
 
-    `landmarks` are [source, target] pairs of vertices or `SurfacePoint`s. `device` is "auto", "cpu" or "cuda". The
+    `landmarks` are [source, target] pairs of vertices or `SurfacePoint`s. The
     vertices to exclude are given as a mask or as indices. `mirrored` matches left with right, and a `garment` is
     matched with the skin that it sits over; with None, Meshkin decides. `model` is a file from `train`, and
     `adapt` trains on this pair first. A `shelf` keeps prepared shapes between calls.
@@ -55,7 +60,8 @@ def match(
     unused = excluded_vertices(source, exclude_source, known.source)
     unmatched = excluded_vertices(target, exclude_target, known.target)
     (ours, faces), (theirs, _) = included(source, unused), included(target, unmatched)
-    backend, network, shelf = choose_backend(device), chosen_model(model), shelf or Shelf()
+    network = chosen_model(model)
+    check_device(device)
     if adapt:
         need_torch("Adapting to a pair")
 
@@ -64,21 +70,40 @@ def match(
         found = garment_match(ours, theirs)
         found = replace(found, faces=faces[found.faces])
     elif found is None:
-        ready = partial(shelf.prepare, model=network, backend=backend)
-        matched = partial(match_shapes, symmetry=symmetry, mirrored=mirrored, progress=progress, adapt=adapt)
+        fit = partial(match_shapes, symmetry=symmetry, mirrored=mirrored, progress=progress, adapt=adapt)
+        cuts, shelf = (_beside(source, unused), _beside(target, unmatched)), shelf or Shelf()
         progress(0, "Reading the meshes")
-        if is_flat_against(ours, theirs) or is_flat_against(theirs, ours):
-            found = flat_match(ours, theirs, known, ready, matched)
-        else:
-            found = matched(
-                ready(ours, cut=_beside(source, unused)), ready(theirs, cut=_beside(target, unmatched)), known
-            )
+        found = on_device(
+            device, progress, lambda on: _match_meshes(ours, theirs, known, cuts, network, on, shelf, fit), adapt
+        )
         found = replace(found, faces=faces[found.faces])
         if copy := None if unused.any() else renumbered_copy(found, source, target, known):
             found = copy
         elif len(known):
             found = _through(found, source, theirs, known, known_faces)
     return replace(found, confidence=found.confidence * ~unmatched).between(source, target)
+
+
+def _match_meshes(
+    source: Mesh,
+    target: Mesh,
+    landmarks: Landmarks,
+    cuts: tuple[np.ndarray, np.ndarray],
+    model: Model,
+    backend: Backend,
+    shelf: Shelf,
+    fit: Callable[[Shape, Shape, Landmarks], Correspondence],
+) -> Correspondence:
+    """Through stand-ins, where a mesh is dense or flat."""
+    ours, theirs = each(shelf.reduce, (source, target))
+    landmarks = Landmarks(ours.places(landmarks.source), theirs.places(landmarks.target))
+    ready = partial(shelf.prepare, model=model, backend=backend)
+    if is_flat_against(ours.mesh, theirs.mesh) or is_flat_against(theirs.mesh, ours.mesh):
+        return carried(flat_match(ours.mesh, theirs.mesh, landmarks, ready, fit), ours, theirs)
+    shapes = together(
+        lambda: ready(ours.mesh, cut=ours.marked(cuts[0])), lambda: ready(theirs.mesh, cut=theirs.marked(cuts[1]))
+    )
+    return carried(fit(shapes[0], shapes[1], landmarks), ours, theirs)
 
 
 def match_shapes(
@@ -132,9 +157,11 @@ def _through(
     found: Correspondence, source: Mesh, target: Mesh, landmarks: Landmarks, faces: np.ndarray
 ) -> Correspondence:
     """Exactly through the landmarks that are on the target's vertices, and through those vertices' twins."""
-    twin = twins(target.vertices / target.size(), target.triangles)
-    row, exact = np.full(len(twin), -1), np.flatnonzero(landmarks.target.on_vertices())
+    exact, size = np.flatnonzero(landmarks.target.on_vertices()), target.size()
     clicked = landmarks.target.nearest_vertices()[exact]
+    is_near = cKDTree(target.vertices[clicked]).query(target.vertices, distance_upper_bound=1e-4 * size)[0] < np.inf
+    twin = twins(target.vertices / size, target.triangles[is_near[target.triangles].any(axis=1)])
+    row = np.full(len(twin), -1)
     row[twin[clicked]] = exact
     row = row[twin]
     row[clicked] = exact

@@ -1,19 +1,23 @@
 """The last few prepared shapes, so that matching again after one more landmark does not prepare them again."""
 
 import hashlib
+import threading
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from .backend import Backend
 from .fmnet.model import Model
 from .mesh import Mesh
+from .reduction import DENSE, Reduced, reduced
 from .shape import Shape, prepare
 
 _MOST = 2  # a source and a target
 
 
 def digest(*arrays: np.ndarray) -> str:
-    total = hashlib.blake2b(digest_size=16)
+    total = hashlib.sha256()
     for values in arrays:
         total.update(repr(values.shape).encode())
         total.update(np.ascontiguousarray(values).data)
@@ -22,12 +26,28 @@ def digest(*arrays: np.ndarray) -> str:
 
 class Shelf:
     def __init__(self) -> None:
+        self.reductions: dict[str, Reduced] = {}
         self.shapes: dict[tuple, Shape] = {}
+        self._lock = threading.Lock()
+
+    def reduce(self, mesh: Mesh) -> Reduced:
+        if len(mesh.vertices) <= DENSE:
+            return reduced(mesh)
+        return self._kept(self.reductions, digest(mesh.vertices, mesh.triangles), lambda: reduced(mesh))
 
     def prepare(self, mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None = None) -> Shape:
         cut = np.zeros(len(mesh.vertices), bool) if cut is None else cut
         key = digest(mesh.vertices, mesh.triangles, cut), model, backend
-        self.shapes[key] = self.shapes.pop(key) if key in self.shapes else prepare(mesh, model, backend, cut)
-        if len(self.shapes) > _MOST:
-            del self.shapes[next(iter(self.shapes))]
-        return self.shapes[key]
+        return self._kept(self.shapes, key, lambda: prepare(mesh, model, backend, cut))
+
+    def clear(self) -> None:
+        self.reductions.clear()
+        self.shapes.clear()
+
+    def _kept(self, things: dict, key: object, make: Callable[[], Any]) -> Any:
+        thing = things.pop(key, None) or make()
+        with self._lock:
+            things[key] = thing
+            if len(things) > _MOST:
+                del things[next(iter(things))]
+        return thing

@@ -57,7 +57,10 @@ def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray |
     """
     if source.triangles.shape != target.triangles.shape:
         return None
-    a, b = _web(source), _web(target)
+    corners = [_welded(mesh) for mesh in (source, target)]
+    if not np.array_equal(*(np.bincount(np.bincount(one.ravel()))[1:] for one in corners)):  # how many of each valence
+        return None
+    a, b = map(_web, corners)
     if not np.array_equal(np.sort(a.colour), np.sort(b.colour)):
         return None
     colours, rank, counts = np.unique(b.colour, return_inverse=True, return_counts=True)
@@ -91,8 +94,8 @@ def _welded(mesh: Mesh) -> np.ndarray:
     return twins(mesh.vertices / mesh.size(), mesh.triangles)[mesh.triangles]
 
 
-def _web(mesh: Mesh) -> _Web:
-    ends = half_edges(_welded(mesh))
+def _web(triangles: np.ndarray) -> _Web:
+    ends = half_edges(triangles)
     index, edge = np.arange(len(ends)), unique_edges(ends)[1]
     opposite = np.where(np.bincount(edge)[edge] == 2, np.bincount(edge, index)[edge].astype(np.int64) - index, index)
     following = index - index % 3 + (index + 1) % 3
@@ -104,5 +107,5 @@ def _web(mesh: Mesh) -> _Web:
             + colour[opposite]
         )
         colour ^= colour >> np.uint64(29)
-    part = components(np.column_stack([index, opposite]) // 3, len(mesh.triangles))[index // 3]
+    part = components(np.column_stack([index, opposite]) // 3, len(triangles))[index // 3]
     return _Web(ends, np.column_stack([following, opposite]), part, colour)

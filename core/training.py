@@ -74,7 +74,7 @@ def train(
     from .learning.tuning import SUPERVISED, Tuning
     from .learning.validation import Validation
 
-    backend, begun, output = choose_backend(device), chosen_model(start), Path(output)
+    backend, begun, output = choose_backend(device, lasting=True), chosen_model(start), Path(output)
     if not output.parent.is_dir():
         raise MeshkinError(f"There is no folder {output.parent} to write {output.name} in.")
     library = Library(begun, backend, labels, baseline=network == "shot")

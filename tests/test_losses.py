@@ -55,7 +55,7 @@ def test_its_gradient_is_that_of_the_squared_shift():
 
 def test_the_siamese_loss_stops_pushing_at_its_margin():
     here, there = torch.eye(2)[:1], torch.eye(2)[1:]
-    assert losses.siamese(here, here, there) == 0 and losses.siamese(there, here, here) == 1.5
+    assert losses.siamese(here, here, there) == 0 and losses.siamese(there, here, here) == 2
 
 
 def test_shot_does_not_change_when_the_shape_turns():

@@ -149,8 +149,7 @@ def test_adapting_mends_a_poor_model_and_is_dropped_when_it_does_harm(monkeypatc
     monkeypatch.setattr("meshkin.core.coarse.is_familiar", lambda _: True)
     monkeypatch.setattr(adaptation, "is_familiar", lambda _: True)
     weights, target = shipped_model().weights, Mesh(man.vertices * [1.1, 1, 0.9], man.triangles[1:])
-    noise = np.random.default_rng(0).normal(0, 0.5, weights["anchors"].shape)
-    Model(weights | {name: weights[name] + noise for name in ("anchors", "anchors.mirrored")}).save(tmp_path / "m.npz")
+    Model(weights | {"anchors.sharpness": np.zeros(1)}).save(tmp_path / "m.npz")  # every cell looks alike
     before, after = (meshkin.match(man, target, model=tmp_path / "m.npz", adapt=adapt) for adapt in (False, True))
     assert after.adapted and misses(after, man, man.vertices).mean() < 0.7 * misses(before, man, man.vertices).mean()
 

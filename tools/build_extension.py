@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 CONTENTS = ["__init__.py", "LICENSE", "README.md", "addon", "core", "models"]
 # Never numpy, which Blender has. This scipy serves the numpy of every supported Blender.
-REQUIREMENTS = ["scipy==1.17.1", "libigl==2.6.3", "array-api-compat==1.16.0"]
+REQUIREMENTS = ["scipy==1.17.1", "libigl==2.6.3", "array-api-compat==1.16.0", "threadpoolctl==3.8.0"]
 PYTHONS = ["3.11", "3.13"]  # Blender 4.5 to 5.0, and 5.1 on
 PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
 # Parts of libigl's wheel that Meshkin does not use. The licences of the first two do not let it pass them on.

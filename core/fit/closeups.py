@@ -17,6 +17,7 @@ from ..mesh import Mesh
 from ..places import Places
 from ..shape import Shape, prepare
 from ..shelf import digest
+from ..threads import each, together
 from .locking import locked
 from .placement import Placement, placed
 from .schedule import CLOSE, CLOSEST
@@ -49,8 +50,18 @@ class CloseUp:
 
 
 def sharpened(source: Shape, target: Shape, placement: Placement, landmarks: Landmarks) -> Placement:
-    for ours, theirs in _pairs(source, target, placement):
-        close = _matched(ours, theirs, _within(landmarks, ours, theirs), source.model is closeup_model(HEAD))
+    def looked(wanted: tuple[int, Region, Region]) -> tuple[CloseUp, CloseUp, Placement] | None:
+        number, here, there = wanted
+        ours, theirs = together(lambda: _close_up(source, number, here), lambda: _close_up(target, number, there))
+        if not (ours and theirs):
+            return None
+        return (
+            ours,
+            theirs,
+            _matched(ours, theirs, _within(landmarks, ours, theirs), source.model is closeup_model(HEAD)),
+        )
+
+    for ours, theirs, close in filter(None, each(looked, _wanted(source, target, placement))):
         surface = ours.shape.surface
         moves = source.surface.normalised(close.points * surface.size + surface.centre)
         moves -= placement.points[theirs.vertices]
@@ -78,7 +89,7 @@ def _matched(source: CloseUp, target: CloseUp, landmarks: Landmarks, closest: bo
     return target.latest[key]
 
 
-def _pairs(source: Shape, target: Shape, placement: Placement) -> Iterator[tuple[CloseUp, CloseUp]]:
+def _wanted(source: Shape, target: Shape, placement: Placement) -> Iterator[tuple[int, Region, Region]]:
     for number, (ours, theirs) in enumerate(zip(_regions(source), _regions(target), strict=True)):
         whole, fineness = ours.whole or theirs.whole, max(ours.fineness, theirs.fineness)
         if min(ours.vertices.sum(), theirs.vertices.sum()) < FEWEST_VERTICES:
@@ -87,8 +98,7 @@ def _pairs(source: Shape, target: Shape, placement: Placement) -> Iterator[tuple
             continue
         if _is_settled(source, target, placement, theirs.vertices, coarse=fineness < 2 * FINER and not whole):
             continue
-        if (first := _close_up(source, number, ours)) and (second := _close_up(target, number, theirs)):
-            yield first, second
+        yield number, ours, theirs
 
 
 def _regions(shape: Shape) -> Iterator[Region]:

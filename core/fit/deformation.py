@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..backend import transposed
-from ..geometry import adjacency, applied, blend_matrix, laplacian, nearest_rotations
+from ..geometry import adjacency, blend_matrix, laplacian, nearest_rotations
 from ..shape import Shape
 
 EVENNESS = 0.2  # how firmly stretch is held to none
@@ -19,33 +19,34 @@ class Deformation:
     def __init__(self, shape: Shape, blurs: tuple[int, int]) -> None:
         self.scale_blur, self.stretch_blur = blurs
         self.nodes, self.cells = nodes, cells = shape.surface.skin, shape.proxy.cells
-        self.weights = nodes.conductances()
-        self.differences = blend_matrix(nodes.edges, np.tile([1.0, -1], (len(nodes.edges), 1)), len(nodes))
-        self.spans = self.differences @ nodes.points
-        self.stiffness = laplacian(adjacency(nodes.edges, len(nodes), self.weights))
-        self.edge_cells = blend_matrix(shape.proxy.cell_of[nodes.edges], np.full(nodes.edges.shape, 0.5), len(cells))
+        weights = nodes.conductances()
+        differences = blend_matrix(nodes.edges, np.tile([1.0, -1], (len(nodes.edges), 1)), len(nodes))
+        spans = differences @ nodes.points
+        self.stiffness = laplacian(adjacency(nodes.edges, len(nodes), weights))
+        # Each edge, weighted, under the three columns of each of its two cells.
+        columns = (3 * shape.proxy.cell_of[nodes.edges][:, :, None] + np.arange(3)).reshape(-1, 6)
+        edges = blend_matrix(columns, np.tile(weights[:, None] * spans / 2, 2), 3 * len(cells))
+        self.forces = (differences.T @ edges).tocsr()  # (nodes, 3 cells)
         # A cell looks at its neighbours' edges too: its own may all lie in a line.
         near = 0.3 * adjacency(cells.edges, len(cells)) + sparse.eye_array(len(cells))
-        self.gather = (near @ self.edge_cells.T).tocsr()
-        self.spread = self._moments(self.spans)
-        self.extents = np.trace(self.spread, axis1=1, axis2=2)[:, None, None] + 1e-30
+        self.gather = (sparse.kron(near, sparse.eye_array(3)) @ self.forces.T).tocsr()
+        spread = self._moments(nodes.points)
+        self.extents = np.trace(spread, axis1=1, axis2=2)[:, None, None] + 1e-30
+        self.unspread = np.linalg.inv(cells.blurred(spread / self.extents, self.stretch_blur) + EVENNESS * np.eye(3))
 
-    def _moments(self, spans: np.ndarray) -> np.ndarray:
-        products = (self.weights[:, None] * spans)[:, :, None] * self.spans[:, None]
-        return (self.gather @ products.reshape(-1, 9)).reshape(-1, 3, 3)
+    def _moments(self, positions: np.ndarray) -> np.ndarray:
+        """(cells, 3, 3): the sum over each one's edges of the edge now times the edge at rest."""
+        return transposed((self.gather @ positions).reshape(-1, 3, 3))
 
     def transforms(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each cell, the rotation and the whole linear map (3, 3) that best explain where its nodes have gone."""
-        moments = self._moments(self.differences @ positions)
+        moments = self._moments(positions)
         rotations = nearest_rotations(moments)
         unturned = transposed(rotations) @ moments / self.extents
         scales = np.maximum(np.trace(unturned, axis1=1, axis2=2), 1e-3)[:, None, None]
         # The stretch that a neighbourhood agrees on. Summing before solving lets a whole limb say what one flat
         # patch of it cannot, and holds the rest to an even scale.
-        seen, spread = (
-            self.cells.blurred(part, self.stretch_blur) for part in (unturned / scales, self.spread / self.extents)
-        )
-        stretches = (seen + EVENNESS * np.eye(3)) @ np.linalg.inv(spread + EVENNESS * np.eye(3))
+        stretches = (self.cells.blurred(unturned / scales, self.stretch_blur) + EVENNESS * np.eye(3)) @ self.unspread
         scales = np.exp(self.cells.blurred(np.log(scales), self.scale_blur))
         return rotations, rotations @ (stretches + transposed(stretches)) * scales / 2
 
@@ -56,8 +57,6 @@ class Deformation:
         solve = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
 
         def positions(linear: np.ndarray, goals: np.ndarray) -> np.ndarray:
-            on_edges = (self.edge_cells @ linear.reshape(-1, 9)).reshape(-1, 3, 3)
-            wanted = applied(on_edges, self.spans) * self.weights[:, None]
-            return solve(self.differences.T @ wanted + pulls[:, None] * goals)
+            return solve(self.forces @ transposed(linear).reshape(-1, 3) + pulls[:, None] * goals)
 
         return positions

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..coarse import CellMatch
-from ..geometry import applied, mean_by, smoothstep, sum_by, unit
+from ..geometry import applied, lengths, mean_by, smoothstep, sum_by, unit
 from ..shape import Shape
 from ..surface.patches import Patches
 from ..surface.rims import Rims
+from ..threads import cores, together
 from .schedule import Schedule
 
 # Lengths are at the source's unit area.
@@ -78,19 +79,19 @@ class SurfacePull:
 
     def __call__(self, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
         keys = np.hstack([positions, self.schedule.normal_weight * normals, self.features])
-        found = self.tree.query(keys, eps=0.5)[1]
+        found, back = together(
+            lambda: self.tree.query(keys, eps=0.5, workers=cores())[1],
+            lambda: cKDTree(keys, balanced_tree=False).query(self.keys, eps=0.5, workers=cores())[1],
+        )
         misses = self.source.points[found] - positions
         forward = (self.presence * _robust(misses))[:, None] * _sliding(
             misses, self.source.normals[found], self.schedule.slide
         )
 
-        found = cKDTree(keys, balanced_tree=False).query(self.keys, eps=0.5)[1]
-        misses = self.source.points - positions[found]
-        weights = self.masses / self.shares[found] * _robust(misses)
-        backward = sum_by(
-            found, weights[:, None] * _sliding(misses, normals[found], self.schedule.slide_back), len(positions)
-        )
-        return (forward + backward) / (1 + np.bincount(found, weights, len(positions)))[:, None]
+        misses = self.source.points - positions[back]
+        weights = self.masses / self.shares[back] * _robust(misses)
+        backward = sum_by(back, weights[:, None] * _sliding(misses, normals[back], self.schedule.slide_back), len(keys))
+        return (forward + backward) / (1 + np.bincount(back, weights, len(keys)))[:, None]
 
 
 class RimPull:
@@ -131,11 +132,11 @@ def _hollowness(skin: Patches) -> np.ndarray:
 
 
 def _robust(misses: np.ndarray) -> np.ndarray:
-    return 1 / (1 + (misses**2).sum(axis=1) / OUTLIER**2)
+    return 1 / (1 + (lengths(misses) / OUTLIER) ** 2)
 
 
 def _sliding(misses: np.ndarray, normals: np.ndarray, share: float) -> np.ndarray:
     """The misses across the surface, and a share of them along it."""
     normals = unit(normals)
-    across = normals * (misses * normals).sum(axis=1, keepdims=True)
+    across = normals * np.einsum("nd,nd->n", misses, normals)[:, None]
     return across + share * (misses - across)

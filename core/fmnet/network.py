@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from array_api_compat import array_namespace, device
 
-from ..backend import Array, relative_exp, transposed
+from ..backend import Array, transposed
 from ..surface.proxy import REGIONS
 
 Weights = Mapping[str, Array]
@@ -76,9 +76,11 @@ def anchored(weights: Weights, descriptors: Array, mirrored: bool = False) -> Ar
     descriptors are of the shape's mirror image, and the result is of the shape.
     """
     xp = array_namespace(descriptors)
-    logits = SOFTENING * weights["anchors.sharpness"] * descriptors @ weights["anchors"].T + weights["anchors.log_area"]
-    chances = relative_exp(logits)
-    return chances @ weights["anchors.mirrored" if mirrored else "anchors"] / xp.sum(chances, axis=1, keepdims=True)
+    # Cosines times the sharpness are within the range of `exp`, so the largest need not be found and taken off.
+    sharpness = xp.clip(SOFTENING * weights["anchors.sharpness"], 0.0, 60.0)
+    chances, areas = xp.exp(sharpness * descriptors @ weights["anchors"].T), xp.exp(weights["anchors.log_area"])
+    places = areas[:, None] * weights["anchors.mirrored" if mirrored else "anchors"]
+    return chances @ places / (chances @ areas)[:, None]
 
 
 def heat_signatures(eigenvalues: Array, basis: Array, times: Sequence[float]) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -10,6 +9,7 @@ from array_api_compat import array_namespace
 from ..backend import Array, Backend, to_numpy
 from ..geometry import nearest_rotations
 from ..surface.proxy import Proxy
+from ..threads import each, together
 from .model import Model
 from .network import Inputs, anchored, describe
 from .shot import describe_shot, is_baseline, shot
@@ -49,22 +49,27 @@ def read_shape(proxy: Proxy, model: Model, backend: Backend, turns: Sequence[np.
         return found.descriptors[0], np.array([np.cross(back, up), back, up])
 
     def reading(turn: np.ndarray, direct: Array, support: float) -> Reading:
-        mean = (anchored(weights, direct) + anchored(weights, look(_MIRROR @ turn)[0], mirrored=True)) / 2
+        halves = together(
+            lambda: anchored(weights, direct), lambda: anchored(weights, look(_MIRROR @ turn)[0], mirrored=True)
+        )
+        mean = (halves[0] + halves[1]) / 2
         certainty = array_namespace(mean).linalg.vector_norm(mean, axis=1)
         return Reading(turn, mean / certainty[:, None], float(to_numpy(certainty).mean()), support)
 
     if len(turns):
         return [reading(turn, look(turn)[0], 1 / len(turns)) for turn in turns]
-    votes = []
-    for turn in [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]:
-        votes.append(look(turn)[1])
-        if len(votes) > 1 and min(np.sum(first * second) for first, second in combinations(votes, 2)) > 3 * UNANIMOUS:
-            break
+    views = [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]
+    seen = each(look, views[:2])
+    if np.sum(seen[0][1] * seen[1][1]) <= 3 * UNANIMOUS:
+        seen += each(look, views[2:])
     readings: list[Reading] = []
-    for turn, support in _opinions(np.array(votes))[:MOST_READINGS]:
-        direct, vote = look(turn)
-        if angle_between(turn, better := nearest_rotations(vote)) > SETTLED:
-            turn, direct = better, look(better)[0]
+    for turn, support in _opinions(np.array([vote for _, vote in seen]))[:MOST_READINGS]:
+        if angle_between(turn, views[0]) < SETTLED:
+            turn, direct = views[0], seen[0][0]
+        else:
+            direct, vote = look(turn)
+            if angle_between(turn, better := nearest_rotations(vote)) > SETTLED:
+                turn, direct = better, look(better)[0]
         if all(angle_between(turn, earlier.turn) > SAME_WAY for earlier in readings):
             readings.append(reading(turn, direct, support))
     return readings

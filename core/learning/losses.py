@@ -12,10 +12,13 @@ BLUR = 0.1  # the Sinkhorn divergence is a transport cost over longer distances,
 _SINKHORN_ROUNDS = 12
 
 
-def siamese(source: torch.Tensor, target: torch.Tensor, others: torch.Tensor, margin: float = 1) -> torch.Tensor:
-    """Draw the descriptors (m, d) of matching points together, and push those of `others` of the source apart."""
-    near, far = (((one - target) ** 2).sum(1) for one in (source, others))
-    return (near + (margin - far).clamp(min=0)).mean() / 2
+def siamese(source: torch.Tensor, target: torch.Tensor, others: torch.Tensor, margin: float = 2) -> torch.Tensor:
+    """Draw the descriptors (m, d) of matching points together, and push them from all the `others` of the source.
+
+    At a margin of 2 those are at right angles. Less lets the descriptors collapse into a few dimensions.
+    """
+    far = (target**2).sum(1)[:, None] + (others**2).sum(1) - 2 * target @ others.T
+    return (((source - target) ** 2).sum(1).mean() + 2 * (margin - far).clamp(min=0).mean()) / 3
 
 
 def supervised(chances: torch.Tensor, distances: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
@@ -34,6 +37,8 @@ def sinkhorn(chances: torch.Tensor, distances: torch.Tensor, truth: torch.Tensor
 
 def sinkhorn_divergence(first: torch.Tensor, second: torch.Tensor, distances: torch.Tensor) -> torch.Tensor:
     """(m,) between rows that sum to 1, for the squared distance (Feydy et al. 2019). Zero if they are equal."""
+    if first.device.type == "mps":  # which has no double precision
+        return sinkhorn_divergence(first.cpu(), second.cpu(), distances.cpu()).to(first.device)
     kernel, rows = torch.exp(-((distances.double() / BLUR) ** 2).clamp(max=300)), len(first)
     a, b = torch.cat([first, first, second]).double(), torch.cat([second, first, second]).double()
     with torch.no_grad():  # at the optimum the gradient is the potential itself

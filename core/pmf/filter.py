@@ -57,12 +57,7 @@ class Filter:
         rows, columns = _samples(self.target_masses), _samples(self.source_masses)
         # The plan's logarithm is the scores less Sinkhorn's prices: the same optimum, and far quicker to find.
         partners = columns[assign(xp.log(plan[rows][:, columns] + 1e-30))]
-        cells = xp.arange(max(plan.shape), device=device(plan))
-        picks, partner_picks = (
-            xp.astype(indices[:, None] == cells[:count], plan.dtype)
-            for indices, count in zip((rows, partners), plan.shape, strict=True)
-        )
-        return self.soften(self.scores(picks.T @ partner_picks, self.schedule[-1]))
+        return self.soften(self.scores((rows, partners), self.schedule[-1]))
 
 
 def _samples(masses: Array) -> Array:

@@ -22,7 +22,12 @@ class Kernel(NamedTuple):
 
 
 def factors(source: Kernel, target: Kernel, plan: Array) -> tuple[Array, Array]:
-    """`a` and `b` such that `a @ b.T` is `K_target plan K_source`. With spectral kernels they have k columns."""
+    """`a` and `b` such that `a @ b.T` is `K_target plan K_source`. With spectral kernels they have k columns.
+
+    With those, the plan may also be a tuple: the rows and the columns of its ones.
+    """
+    if isinstance(plan, tuple) and source.right is not None and target.right is not None:
+        return target.left @ (target.right[plan[0]].T @ source.right[plan[1]]), source.left
     plan = plan if target.right is None else target.right.T @ plan
     return target.left @ (plan if source.right is None else plan @ source.right), source.left
 

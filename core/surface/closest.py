@@ -1,5 +1,7 @@
 """Closest points on a triangle mesh."""
 
+from copy import copy
+
 import igl
 import numpy as np
 
@@ -13,6 +15,12 @@ class Finder:
         self.vertices, self.triangles = np.ascontiguousarray(vertices, float), np.ascontiguousarray(triangles, np.int64)
         self.tree = igl.AABB()
         self.tree.init(self.vertices, self.triangles)
+
+    def rewound(self, triangles: np.ndarray) -> "Finder":
+        """For the same triangles with their corners in another order, which the tree holds for too."""
+        other = copy(self)
+        other.triangles = np.ascontiguousarray(triangles, np.int64)
+        return other
 
     def __call__(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each point, the nearest triangle and the barycentric weights (n, 3) of the nearest place in it."""

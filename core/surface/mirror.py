@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..fmnet.turns import principal_axes
-from ..geometry import unit
+from ..geometry import lengths, unit
 from .prepare import Surface
 
 # At unit area. A surface is symmetric if this share of it has its mirror image this near: a sword may be on one side.
@@ -31,18 +31,18 @@ def find_mirror(surface: Surface, sideways: np.ndarray) -> Mirror | None:
     samples = surface.vertices[corner[surface.visible][:: -(-len(skin) // _SAMPLES)]]
     centre, nodes = np.median(skin.points, axis=0), cKDTree(skin.points)
     for normal in [np.array([1.0, 0, 0]), sideways, *principal_axes(skin.points, skin.areas)]:
-        mirror = Mirror(normal, centre @ normal)
+        mirror, few = Mirror(normal, centre @ normal), samples[::4]
         for _ in range(6):
-            mirror = _refitted(mirror, samples, skin.points[nodes.query(mirror(samples))[1]])
+            mirror = _refitted(mirror, few, skin.points[nodes.query(mirror(few))[1]])
         # Nodes are a spacing apart. Only a plane that is right to within that is worth the exact search.
-        if np.quantile(nodes.query(mirror(samples))[0], SHARE) > np.sqrt(skin.areas.mean()):
+        if np.quantile(nodes.query(mirror(few))[0], SHARE) > np.sqrt(skin.areas.mean()):
             continue
-        for _ in range(12):
-            mirror = _refitted(mirror, samples, surface.finder.feet(mirror(samples)))
-        if (
-            np.quantile(np.linalg.norm(surface.finder.feet(mirror(samples)) - mirror(samples), axis=1), SHARE)
-            < TOLERANCE
-        ):
+        for limit in (2.5 * TOLERANCE, 1.5 * TOLERANCE, TOLERANCE):
+            for _ in range(4):
+                mirror = _refitted(mirror, samples, surface.finder.feet(mirror(samples)))
+            if np.quantile(lengths(surface.finder.feet(mirror(samples)) - mirror(samples)), SHARE) >= limit:
+                break
+        else:
             return _snapped(mirror, samples, surface.vertices)
     return None
 

@@ -12,6 +12,7 @@ from ..geometry import (
     area_vectors,
     components,
     half_edges,
+    lengths,
     mean_by,
     onto_vertices,
     sum_by,
@@ -33,10 +34,14 @@ class Patches:
 
     def lengths(self) -> np.ndarray:
         """(e,) the distance between neighbours' centroids."""
-        return np.linalg.norm(self.points[self.edges[:, 1]] - self.points[self.edges[:, 0]], axis=1) + 1e-9
+        return lengths(self.points[self.edges[:, 1]] - self.points[self.edges[:, 0]]) + 1e-9
 
     def paths(self) -> sparse.csr_array:
         """The graph that geodesic distances are measured on."""
+        return self._paths
+
+    @cached_property
+    def _paths(self) -> sparse.csr_array:
         return adjacency(self.edges, len(self), self.lengths())
 
     def conductances(self) -> np.ndarray:

@@ -49,16 +49,13 @@ class Surface:
     cut: np.ndarray  # (mesh vertices,) where the mesh was cut from a larger one
     rims: Rims  # the visible open borders, but for that cut
     part: np.ndarray  # (nodes,) the loose part that each is in
+    finder: Finder
 
     @cached_property
     def looseness(self) -> np.ndarray:
         """(nodes,) 1 on a small loose part, such as an eye, and 0 on a large one."""
         part_areas = np.bincount(self.part, self.nodes.areas)
         return 1 - smoothstep(part_areas / part_areas.max(), 0.05, 0.2)[self.part]
-
-    @cached_property
-    def finder(self) -> Finder:
-        return Finder(self.vertices, self.triangles)
 
     @cached_property
     def face_normals(self) -> np.ndarray:
@@ -105,7 +102,7 @@ def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None, fewest: int = FEW
     for _ in range(MOST_REFINEMENTS):  # once, unless most of the area is hidden or doubled
         vertices, triangles, parents = split_long_edges(points[used], welded, max(LONGEST_EDGE * fineness, affordable))
         node_of = grid_labels(vertices, half_edges(triangles), SPACING * fineness)
-        inside_out, visible = _outsides(vertices, triangles, sheet[parents], node_of)
+        inside_out, visible = _outsides(finder := Finder(vertices, triangles), sheet[parents], node_of)
         if visible.sum() >= fewest:
             break
         fineness *= 0.7
@@ -130,6 +127,7 @@ def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None, fewest: int = FEW
         *(centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh),
         *(twin, kept, used[welded], sheet, cut, rims(vertices, triangles, border, host_of[node_of])),
         components(nodes.edges, len(nodes)),
+        finder.rewound(triangles),
     )
 
 
@@ -139,13 +137,11 @@ def _strays(nodes: Patches) -> np.ndarray:
     return distance > 3 * np.quantile(distance, 0.97)
 
 
-def _outsides(
-    vertices: np.ndarray, triangles: np.ndarray, sheet: np.ndarray, node_of: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _outsides(finder: Finder, sheet: np.ndarray, node_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which sheets are mostly seen from behind, and which nodes are seen at all."""
-    corner_areas = np.repeat(areas(vertices, triangles), 3)
-    probes = best_by(node_of[triangles].ravel(), corner_areas) // 3
-    seen = open_sides(vertices, triangles, probes)
+    corner_areas = np.repeat(areas(finder.vertices, finder.triangles), 3)
+    probes = best_by(node_of[finder.triangles].ravel(), corner_areas) // 3
+    seen = open_sides(finder, probes)
     front, back = (np.bincount(sheet[probes], side, sheet.max() + 1) for side in seen.T)
     inside_out = back > 1.2 * front  # an open sheet, seen about equally from both sides, keeps the artist's winding
     return inside_out, seen.any(axis=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry import area_vectors, half_edges, unique_edges, unit
+from ..geometry import area_vectors, unit
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,17 @@ class Rims:
 
 def border_edges(triangles: np.ndarray) -> np.ndarray:
     """The half-edges that have no other face."""
-    edge = unique_edges(half_edges(triangles))[1]
-    return np.flatnonzero(np.bincount(edge)[edge] == 1)
+    following = np.roll(triangles, -1, axis=1)
+    keys = (np.minimum(triangles, following).astype(np.int64) << 32 | np.maximum(triangles, following)).ravel()
+    # Sorting values is far quicker than sorting indices, and few edges are on a border.
+    ordered = np.sort(keys)
+    differs = np.diff(ordered, prepend=-1, append=-1) != 0
+    if not len(single := ordered[differs[:-1] & differs[1:]]):
+        return np.zeros(0, np.int64)
+    starts = np.zeros(triangles.max() + 1, bool)
+    starts[single >> 32] = True
+    rows = np.flatnonzero(starts[keys >> 32])
+    return rows[single[np.searchsorted(single, keys[rows]).clip(max=len(single) - 1)] == keys[rows]]
 
 
 def rims(vertices: np.ndarray, triangles: np.ndarray, border: np.ndarray, node_of: np.ndarray) -> Rims:

@@ -12,9 +12,9 @@ _SLANTED = np.column_stack([np.cos(_TILTS), np.sin(_TILTS) * np.cos(_TURNS), np.
 _CLEARANCE = 1e-5  # at unit area: a ray starts this far off its own triangle
 
 
-def open_sides(vertices: np.ndarray, triangles: np.ndarray, probes: np.ndarray) -> np.ndarray:
+def open_sides(finder: Finder, probes: np.ndarray) -> np.ndarray:
     """(probes, 2): whether a ray escapes from the front, and from the back, of each of the triangles `probes`."""
-    finder = Finder(vertices, triangles)
+    vertices, triangles = finder.vertices, finder.triangles
     corners = vertices[triangles[probes]]
     normal = unit(area_vectors(vertices, triangles[probes]))
     along = unit(corners[:, 1] - corners[:, 0])

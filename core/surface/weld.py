@@ -4,7 +4,8 @@ import igl
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import areas, components, half_edges, unique_edges
+from ..geometry import areas, components, half_edges
+from .rims import border_edges
 
 # At unit area. Wide enough for float32 round trips through object transforms, far below any modelled gap.
 TOLERANCE = 2e-6
@@ -15,8 +16,11 @@ def twins(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
     Only vertices on open borders are joined, so closed shells that merely touch stay apart.
     """
-    edges, edge = unique_edges(half_edges(triangles))
-    border = np.unique(edges[np.bincount(edge) == 1])
+    return joined(vertices, np.unique(half_edges(triangles)[border_edges(triangles)]))
+
+
+def joined(vertices: np.ndarray, border: np.ndarray) -> np.ndarray:
+    """The same, given the vertices that are on open borders."""
     # Exact twins go first: the pair search is quadratic in the number of vertices at one place.
     places, place = np.unique(vertices[border], axis=0, return_inverse=True)
     group = components(cKDTree(places).query_pairs(TOLERANCE, output_type="ndarray"), len(places))[place.ravel()]

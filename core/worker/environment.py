@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import MeshkinError
 from ..progress import Progress, silent
 
-PACKAGES = ["scipy>=1.15", "libigl>=2.6.3", "array-api-compat>=1.12", "torch>=2.9"]
+PACKAGES = ["scipy>=1.15", "libigl>=2.6.3", "array-api-compat>=1.12", "threadpoolctl>=3.5", "torch>=2.9"]
 DOWNLOAD = "about 3 GB, and takes about 7 GB on disk"
 _WINDOWS_CUDA = "https://download.pytorch.org/whl/cu128"  # PyPI's torch for Windows has no CUDA
 

@@ -1,0 +1,163 @@
+"""A dense mesh is matched through a lighter copy, and the match is then carried to its own vertices and triangles."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from .correspondence import Correspondence
+from .geometry import adjacency, areas, best_by, components, half_edges, lengths, mean_by, vertex_areas
+from .mesh import Mesh
+from .places import Places, at_vertices
+from .surface.closest import Finder
+from .surface.rims import border_edges
+from .surface.weld import joined
+
+DENSE = 60_000  # vertices: past this a mesh is reduced
+ENOUGH = 22_000  # vertices to reduce to, with which lids, lips and fingers keep their shape
+# At unit area, space is cut into blocks, and each of those into as many boxes as its share of the vertices deserves.
+BLOCK, FEWEST_BOXES = 1 / 40, 3
+_CHUNK = 200_000  # points at a time, which bounds the memory
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    """For a mesh that is light already, `mesh` is `full`."""
+
+    full: Mesh
+    mesh: Mesh
+    cluster_of: np.ndarray  # (full's vertices,) the vertex of `mesh` that each went into
+
+    def marked(self, mask: np.ndarray) -> np.ndarray:
+        return np.bincount(self.cluster_of[mask], minlength=len(self.mesh.vertices)) > 0
+
+    def places(self, places: Places) -> Places:
+        if self.mesh is self.full:
+            return places
+        return self._located(places.of(self.full.vertices), self.cluster_of[places.nearest_vertices()])
+
+    @cached_property
+    def vertices(self) -> Places:
+        """Where each of the full mesh's is on the light one."""
+        parts = [
+            self._located(self.full.vertices[rows], self.cluster_of[rows]) for rows in _chunks(len(self.cluster_of))
+        ]
+        return Places(np.vstack([one.corners for one in parts]), np.vstack([one.weights for one in parts]))
+
+    def on_full(self, points: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The full mesh's triangle and weights at points of the light one, each of which is beside a known cluster."""
+        faces, weights = (
+            np.concatenate(part)
+            for part in zip(*(self._full_finder(points[rows]) for rows in _chunks(len(points))), strict=True)
+        )
+        astray = self._astray(self.cluster_of[self.full.triangles[faces, 0]], clusters)
+        # Where the map stretches, the nearest place is rightly some edges away.
+        own = self.members[clusters[astray]]
+        astray, own = (
+            part[lengths(self.full.vertices[own] - points[astray]) < self._reach[clusters[astray]]]
+            for part in (astray, own)
+        )
+        if len(astray):
+            faces[astray], weights[astray] = at_vertices(self.full, own)
+        return faces, weights
+
+    def _located(self, points: np.ndarray, clusters: np.ndarray) -> Places:
+        faces, weights = self._finder(points)
+        corners = self.mesh.triangles[faces]
+        astray = self._astray(corners[:, 0], clusters)
+        corners[astray], weights[astray] = clusters[astray, None], [1, 0, 0]
+        return Places(corners, weights)
+
+    def _astray(self, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """The rows that are not within two edges: they are on another sheet that touches, such as the other lip."""
+        rows = np.flatnonzero(found != expected)
+        return rows[self._near[found[rows], expected[rows]] == 0] if len(rows) else rows
+
+    @cached_property
+    def _near(self) -> sparse.csr_array:
+        ring = adjacency(half_edges(self.mesh.triangles), len(self.mesh.vertices))
+        return (ring @ ring).sorted_indices()
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """The full mesh's vertex in the middle of each cluster."""
+        return best_by(self.cluster_of, -lengths(self.full.vertices - self.mesh.vertices[self.cluster_of]))
+
+    @cached_property
+    def _reach(self) -> np.ndarray:
+        """(vertices,) about an edge's length."""
+        return np.sqrt(vertex_areas(self.mesh.vertices, self.mesh.triangles))
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.mesh.vertices, self.mesh.triangles)
+
+    @cached_property
+    def _full_finder(self) -> Finder:
+        return Finder(self.full.vertices, self.full.triangles)
+
+
+def reduced(full: Mesh) -> Reduced:
+    """Merge the vertices that are connected within a box. The boxes are smaller where the artist put more vertices."""
+    count, triangles = len(full.vertices), full.triangles
+    if count <= DENSE:
+        return Reduced(full, full, np.arange(count))
+    weights = vertex_areas(full.vertices, triangles)
+    size = np.sqrt(weights.sum())
+    points = (full.vertices - weights @ full.vertices / size**2) / size
+    border = np.zeros(count, bool)
+    border[half_edges(triangles)[border_edges(triangles)]] = True
+    twin = joined(points, np.flatnonzero(border))
+    if (twin != np.arange(count)).any():
+        triangles, weights, border = twin[triangles], np.bincount(twin, weights, count), np.zeros(count, bool)
+        border[half_edges(triangles)[border_edges(triangles)]] = True
+    box = _boxes(points, weights / size**2)
+    ends = half_edges(triangles)
+    inner = ends[(box[ends[:, 0]] == box[ends[:, 1]]) & ((ends[:, 0] < ends[:, 1]) | border[ends[:, 0]])]
+    labels = components(inner, count)
+    cluster_of = np.unique(labels[twin], return_inverse=True)[1]
+    # Open borders stay where they are, as they are matched with each other.
+    say = (weights + 1e-30 * size**2) * np.where(border, 1e6, 1)
+    vertices, corners = mean_by(cluster_of, full.vertices, say, cluster_of.max() + 1), cluster_of[triangles]
+    corners = corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]
+    if areas(vertices, corners).sum() < 0.5 * size**2:  # it is mostly specks or wires, which merging would wipe out
+        return Reduced(full, full, np.arange(count))
+    return Reduced(full, Mesh(vertices, corners, full.name), cluster_of)
+
+
+def carried(found: Correspondence, source: Reduced, target: Reduced) -> Correspondence:
+    """A match between the light meshes, as one between the full ones."""
+    if source.mesh is source.full and target.mesh is target.full:
+        return found
+    points, confidence, weakest = found.carry(source.mesh.vertices), found.confidence, found.next_landmark
+    clusters = found.nearest_vertices()
+    if target.mesh is not target.full:
+        at, weakest = target.vertices, int(target.members[weakest])
+        points, confidence = at.of(points), at.of(confidence[:, None])[:, 0].clip(0, 1)
+        clusters = clusters[at.nearest_vertices()]
+    faces, weights = source.on_full(points, clusters)
+    return replace(
+        found,
+        faces=faces,
+        barycentric=weights,
+        confidence=confidence,
+        corners=source.full.triangles[faces],
+        source_vertex_count=len(source.full.vertices),
+        next_landmark=weakest,
+    )
+
+
+def _boxes(points: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """A number for each point's box."""
+    places = points.clip(-100, 100) / BLOCK + 0.37  # off-centre: models put whole loops on x = 0
+    blocks = np.floor(places)
+    block = np.unique((blocks + 4096) @ [1, 2**13, 2**26], return_inverse=True)[1]
+    density = np.bincount(block, areas > 0) / (np.bincount(block, areas) + 1e-30) / np.count_nonzero(areas)
+    # A surface passes through one and a half times as many boxes as would lie flat on it.
+    across = np.clip(np.round(BLOCK * np.sqrt(density * ENOUGH / 1.5)), FEWEST_BOXES, 64)
+    return block * 2**18 + (np.floor((places - blocks) * across[block, None]) @ [1, 2**6, 2**12]).astype(np.int64)
+
+
+def _chunks(count: int) -> list[slice]:
+    return [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
