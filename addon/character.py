@@ -96,6 +96,13 @@ def armature_of(item: Any) -> Any:
     return item.find_armature() or (item.parent if is_hung(item) else None)
 
 
+def link_beside(item: Any, other: Any) -> None:
+    """Put a new object in a collection of the other's, but not in one that is outside the scene."""
+    scene: Any = bpy.context.scene
+    shown = [one for one in other.users_collection if one in scene.collection.children_recursive]
+    (shown or [scene.collection])[0].objects.link(item)
+
+
 def rest_matrix(item: Any) -> Any:
     """The object's place in the world. A hat or a sword hung on a bone is taken back to that bone's rest."""
     if not is_hung(item):

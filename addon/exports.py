@@ -25,10 +25,16 @@ def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
     if suffix == ".blend":  # in its final folder, as its links are made relative to that
         with replacing(path.absolute()) as scratch:
             operate(_write_blend, scratch, failure)
+            check_room(scratch)
         return [path]
     with beside(path.absolute()) as folder:
         folder.mkdir()
-        operate(_WRITERS[suffix], main := folder / (path.stem + suffix), failure)
+        try:
+            operate(_WRITERS[suffix], main := folder / (path.stem + suffix), failure)
+        except MeshkinError:
+            (probe := folder / "probe").touch()
+            check_room(probe)  # a full disk is a cause that Blender does not always name
+            raise
         moves = {one: path.parent / one.relative_to(folder) for one in folder.rglob("*") if one.is_file()}
         del moves[main]
         _check_replaceable(moves, path, inputs)

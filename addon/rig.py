@@ -13,7 +13,7 @@ from ..core.transfer.rig import FittedRig
 from ..core.transfer.skeleton import Bones, Chain
 from ..core.transfer.weights import Groups
 from .arrays import transformed
-from .character import Character, Part, rest_matrix
+from .character import Character, Part, link_beside, rest_matrix
 from .constraints import refit_constraints, settled_poses
 from .scratch import editing
 from .vertex_groups import read_groups
@@ -80,8 +80,7 @@ def new_armature(original: Any, fitted: FittedRig, target: Character) -> Any:
                 bone.head, bone.tail = head, tail
                 bone.align_roll(z_axis)
     rig.data.use_mirror_x = original.data.use_mirror_x
-    scene: Any = bpy.context.scene
-    (largest.users_collection or [scene.collection])[0].objects.link(rig)
+    link_beside(rig, largest)
     return rig
 
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import bpy
 import numpy as np
 
-from .character import Character, Part, rest_matrix
+from .character import Character, Part, link_beside, rest_matrix
 from .shape_keys import add_key, move_vertices
 
 
@@ -51,6 +50,5 @@ def _copy(part: Part, name: str, beside: Part, shift: np.ndarray) -> Any:
     place.translation = np.array(place.translation) + shift
     copy.parent = None
     copy.matrix_world = place
-    scene: Any = bpy.context.scene
-    (beside.object.users_collection or [scene.collection])[0].objects.link(copy)
+    link_beside(copy, beside.object)
     return copy

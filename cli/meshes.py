@@ -171,7 +171,7 @@ def _read_ply(path: Path, _: Sequence[str]) -> MeshFile:
     counts = dict(re.findall(rb"^element\s+(vertex|face)\s+(\d+)", header, re.M))
     check_size(path, int(counts.get(b"vertex", 0)), int(counts.get(b"face", 0)))
     # plyfile takes only tidy ASCII, and comments hold file names.
-    content = re.sub(rb"[\x80-\xff]|[ \t]+(?=[\r\n])", b"", header) + end + body
+    content = re.sub(rb"[\x80-\xff]|[ \t]+(?=[\r\n])", b"", header) + end + body.lstrip(b" \t")
     try:
         ply = PlyData.read(io.BytesIO(content), mmap=False)
     except PlyParseError as error:

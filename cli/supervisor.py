@@ -65,6 +65,8 @@ class Supervisor:
             raise
         finally:
             timer.cancel()
+            if expired.is_set():  # even if the result came first, so that nobody takes it for alive
+                self.worker.process.wait()
 
     def log(self) -> str:
         """The end of what the process printed during the last call."""

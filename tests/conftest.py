@@ -40,6 +40,16 @@ def blender():
     meshkin.unregister()
 
 
+@pytest.fixture
+def hero(blender, tmp_path):
+    """A small .blend with all that a source can have."""
+    from commands import add_rigged_egg
+
+    add_rigged_egg()
+    blender.ops.wm.save_as_mainfile(filepath=str(tmp_path / "hero.blend"), copy=True)
+    return tmp_path / "hero.blend"
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "blender" in item.fixturenames:

@@ -1,10 +1,7 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 import trimesh
+from commands import meshkin
 from conftest import DEMO
 from meshkin import Correspondence, MeshkinError
 from meshkin.cli.meshes import read_mesh
@@ -13,11 +10,6 @@ from shapes import chair, only, welded
 
 SOURCE, TARGET = DEMO / "source.glb", DEMO / "target.ply"
 QUADS = "v 0 0 0\nv 1 0 0\nv 9 9 9\nv 1 2 0\nv 0 2 0\nvt 0 0\nvt 1 1\nf 1/1 2/1 4/1 5/1\nusemtl b\nf 2/2 1/2 5/2\n"
-
-
-def meshkin(*arguments):
-    command = [Path(sys.executable).with_name("meshkin"), *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
 def test_match_writes_the_librarys_map(tmp_path, man_on_woman):

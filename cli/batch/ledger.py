@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from ...core.errors import MeshkinError
 from ...core.files import replacing, sweep, write_whole
 from ..tasks import Digests, Task, digests
+from .plan import EDITED
 from .pool import Done, release
 
 FORMAT, VERSION = "meshkin batch record", 1
@@ -73,7 +74,7 @@ class Ledger:
         record, digest = self._read(task.output.name), digests(task.output)[task.output]
         if not record or digest in ("", record.outputs.get(task.output.name)):
             return None
-        copy = self.folder / "edited" / f"{task.output.stem}-{digest[:8]}{task.output.suffix}"
+        copy = self.folder / EDITED / f"{task.output.stem}-{digest[:8]}{task.output.suffix}"
         with replacing(copy) as scratch:
             copy.parent.mkdir(exist_ok=True)
             shutil.copy2(task.output, scratch)

@@ -15,6 +15,7 @@ from ..settings import MatchSettings, TransferSettings
 from ..tasks import Task
 
 FORMATS = (*WRITABLE, MAP)
+EDITED = "edited"  # the folder for outputs that were changed after they were written
 MOST_TARGETS = 100_000
 _THUMBNAIL_SIZE = 360
 
@@ -57,7 +58,7 @@ def whole(path: Path) -> Path:
 
 def planned(job: Job, claims: Mapping[str, Path]) -> list[Task]:
     """`claims` has the target that each output in the folder was made from."""
-    targets = _expanded(job)
+    targets = _expanded(job, claims)
     tasks = [
         Task(whole(job.source), one.path, job.folder / name, _settings(job, one), picture_size=_THUMBNAIL_SIZE)
         for one, name in zip(targets, _names(targets, job.suffix, claims), strict=True)
@@ -88,17 +89,17 @@ def _settings(job: Job, target: Wanted) -> MatchSettings:
     return MatchSettings(**given)
 
 
-def _expanded(job: Job) -> list[Wanted]:
-    """One for each file. A file that is listed by itself is left out of the folders and patterns that hold it."""
+def _expanded(job: Job, claims: Mapping[str, Path]) -> list[Wanted]:
+    """One for each file. Folders and patterns leave out files that are listed by themselves, and earlier outputs."""
     suffixes = MESHES if job.suffix == MAP else SCENES
-    listed = {whole(one.path) for one in job.targets} | {whole(job.source)}
+    listed = {whole(one.path) for one in job.targets} | {whole(job.source), *(job.folder / name for name in claims)}
     found: dict[str, Wanted] = {}
     for one in job.targets:
         paths = [one.path]
         if one.path.is_dir() or (not os.path.lexists(one.path) and "*" in str(one.path)):
             if not (paths := [path for path in _within(one.path) if path.suffix.lower() in suffixes]):
                 raise MeshkinError(f"{one.path} holds no file that ends in {', '.join(suffixes)}.")
-            paths = [path for path in paths if whole(path) not in listed and whole(path).parent != job.folder]
+            paths = [path for path in paths if whole(path) not in listed and whole(path).parent != job.folder / EDITED]
         for path in paths:
             found.setdefault(repr(wanted := replace(one, path=whole(path))), wanted)
     if not 0 < len(found) <= MOST_TARGETS:
@@ -107,9 +108,11 @@ def _expanded(job: Job) -> list[Wanted]:
 
 
 def _within(place: Path) -> list[Path]:
-    pattern = str(place / "*" if place.is_dir() else place)
-    # Only * is special, as brackets are common in names.
-    escaped = "*".join(map(glob.escape, pattern.split("*")))
+    """Only * is special, as brackets are common in names. A suffix matches in either case."""
+    pattern = place / "*" if place.is_dir() else place
+    suffix = pattern.suffix if pattern.suffix[1:].isalnum() else ""
+    escaped = "*".join(map(glob.escape, str(pattern).removesuffix(suffix).split("*")))
+    escaped += "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix)
     return sorted(path for path in map(Path, glob.glob(escaped, recursive=True)) if path.is_file())  # noqa: PTH207
 
 

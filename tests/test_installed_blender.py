@@ -1,0 +1,46 @@
+"""Set MESHKIN_TEST_BLENDER to run these in a real Blender that has the add-on installed."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from commands import egg, here, is_rigged_egg, write_obj
+from conftest import DEMO
+
+
+@pytest.fixture
+def program(tmp_path):
+    if real := os.environ.get("MESHKIN_TEST_BLENDER"):
+        return real
+    command = shlex.join([sys.executable, str(Path(__file__).with_name("wheel_as_blender.py"))])
+    (script := tmp_path / "blender").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
+def test_a_transfer_runs_in_an_installed_blender(program, hero, tmp_path):
+    target = write_obj(tmp_path / "egg.obj", egg(1))
+    status, _, error = here("transfer", hero, target, "-o", tmp_path / "out.glb", "--blender", program)
+    assert (status, error) == (0, "") and is_rigged_egg(tmp_path / "out.glb", 1)
+
+
+@pytest.mark.parametrize(("name", "words"), [("absent", "no Blender at"), ("true", "does not answer")])
+def test_a_program_that_is_no_blender_is_named(tmp_path, name, words):
+    target = write_obj(tmp_path / "egg.obj", egg())
+    status, _, error = here("transfer", target, target, "-o", tmp_path / "out.glb", "--blender", name)
+    assert status == 1 and name in error and words in error
+
+
+def test_the_documented_script_does_a_batch_inside_blender(program, hero, tmp_path):
+    documented = (DEMO.parent / "docs" / "batch.md").read_text("utf-8")
+    line = next(line for line in documented.splitlines() if line.startswith("blender --background"))
+    for seed, name in enumerate(("ogre", "elf"), 1):
+        write_obj(tmp_path / f"{name}.obj", egg(seed))
+    (tmp_path / "demo").symlink_to(DEMO)
+    command = [program, *shlex.split(line)[1:-1], "absent.obj", "elf.obj"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 1 and "absent.obj failed" in done.stderr
+    assert is_rigged_egg(tmp_path / "rigged" / "ogre.glb", 1) and is_rigged_egg(tmp_path / "rigged" / "elf.glb", 2)
