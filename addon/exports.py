@@ -13,6 +13,7 @@ import bpy
 from ..core.errors import MeshkinError
 from ..core.files import beside, check_room, make_durable, replacing
 from .files import USD, operate
+from .names import bone_shapes
 
 TEXTURES = "textures"
 _blender: Any = bpy
@@ -20,13 +21,17 @@ _EXTENSIONS = {"JPEG": ".jpg", "OPEN_EXR": ".exr", "TARGA": ".tga", "TARGA_RAW":
 
 
 def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
-    """Returns the files written: `path`, and for OBJ and USD the materials and images beside it."""
+    """Returns the files written: `path`, and for OBJ and USD the materials and images beside it.
+
+    Saving in another format than Blender's own uses the scene up.
+    """
     suffix, failure = path.suffix.lower(), f"Blender cannot write {path}"
     if suffix == ".blend":  # in its final folder, as its links are made relative to that
         with replacing(path.absolute()) as scratch:
             operate(_write_blend, scratch, failure)
             check_room(scratch)
         return [path]
+    _blender.data.batch_remove(bone_shapes())  # other formats would keep them as meshes
     with beside(path.absolute()) as folder:
         folder.mkdir()
         try:

@@ -29,10 +29,14 @@ def named_objects(name: str, role: str) -> list[Any]:
 
 def character_meshes(objects: Iterable[Any], whose: str) -> list[Any]:
     """The visible meshes among some objects. Bone shapes are not among them."""
-    shapes = {bone.custom_shape for item in bpy.data.objects if item.pose for bone in item.pose.bones}
+    shapes = bone_shapes()
     if not (meshes := [item for item in objects if item.type == "MESH" and item.visible_get() and item not in shapes]):
         raise MeshkinError(f"{whose} has no visible mesh.")
     return meshes
+
+
+def bone_shapes() -> set[Any]:
+    return {bone.custom_shape for item in bpy.data.objects if item.pose for bone in item.pose.bones} - {None}
 
 
 def landmark_names(objects: Iterable[Any]) -> list[str]:

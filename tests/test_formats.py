@@ -145,6 +145,12 @@ def test_a_rigged_scene_is_written_and_serves_as_a_source(hero, tmp_path, suffix
     assert is_rigged_egg(tmp_path / "again.blend", 1)
 
 
+def test_the_bone_shape_that_blender_makes_for_a_gltf_is_not_written(blender, hero, tmp_path):
+    blender.ops.export_scene.gltf(filepath=str(tmp_path / "hero.glb"))
+    transferred(hero, tmp_path / "hero.glb", tmp_path / "out.fbx", garment=True)
+    assert is_rigged_egg(tmp_path / "out.fbx", 0)
+
+
 def test_an_obj_is_written_with_its_materials_and_images(hero, tmp_path):
     from meshkin.addon.files import open_scene
 
