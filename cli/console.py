@@ -21,7 +21,7 @@ def failing() -> Iterator[None]:
     """A user's error ends the command with its message."""
     try:
         yield
-    except MeshkinError as error:
+    except (MeshkinError, OSError) as error:
         typer.echo(f"Error: {one_line(error)}", err=True)
         raise typer.Exit(FAILED) from error
 

@@ -34,8 +34,8 @@ def claimed_size(document: dict[str, Any]) -> tuple[int, int]:
     return sum(counts[points] for points, _ in used), triangles
 
 
-def compression(document: dict[str, Any]) -> str | None:
-    return next((name for name in _COMPRESSIONS if name in document.get("extensionsRequired", [])), None)
+def compression(path: Path) -> str | None:
+    return next((name for name in read_document(path).get("extensionsRequired", []) if name in _COMPRESSIONS), None)
 
 
 def linked_files(path: Path) -> list[Path]:

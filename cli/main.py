@@ -102,7 +102,7 @@ def batch(
     source: Annotated[
         Path, typer.Argument(help="The mesh that has the data, or a job file (.toml).", exists=True, dir_okay=False)
     ],
-    targets: Annotated[list[Path] | None, typer.Argument(help="Files, or folders of them.", show_default=False)] = None,
+    targets: Annotated[list[Path] | None, typer.Argument(help="Files, or folders of them.", readable=False)] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The folder to fill.", file_okay=False)] = None,
     kind: Annotated[
         str,

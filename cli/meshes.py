@@ -18,10 +18,12 @@ import numpy as np
 from ..core.errors import MeshkinError
 from ..core.mesh import Mesh, past_limits
 from . import gltf
+from .paths import GLTF
 
 LARGEST = 8 * 10**9  # bytes: more than a mesh at the limits takes as text
 _Y_UP = (".obj", ".glb", ".gltf")
 _TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+_CHUNK = 1 << 20  # more than any header
 _BOM = b"\xef\xbb\xbf"
 _STRAYS = 16, 0.02  # more unused vertices than both this count and this share suggest that faces are missing
 
@@ -43,7 +45,7 @@ def read_mesh(path: Path, names: Sequence[str] = ()) -> Mesh:
 def read_mesh_file(path: Path, names: Sequence[str] = ()) -> MeshFile:
     suffix = path.suffix.lower()
     with reading(path):
-        if suffix in (".glb", ".gltf"):
+        if suffix in GLTF:
             return _read_gltf(path, names)
         read = {".obj": _read_obj, ".ply": _read_ply, ".stl": _read_stl, ".off": _read_off}[suffix]
         if suffix != ".obj":
@@ -53,10 +55,12 @@ def read_mesh_file(path: Path, names: Sequence[str] = ()) -> MeshFile:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Check a file's size, and turn whatever goes wrong in the block into one line that names it."""
+    """Refuse a file that is past the limits, and turn whatever goes wrong in the block into one line that names it."""
     try:
         if not 0 < (size := path.stat().st_size) <= LARGEST:
             raise MeshkinError(f"{path} is over the limit of {LARGEST // 10**9} GB." if size else f"{path} is empty.")
+        if excess := past_limits(*_claimed_size(path)):
+            raise MeshkinError(f"{path} {excess}")
         with warnings.catch_warnings(action="ignore"):  # of a NaN, say, which gets its own message
             yield
     except MeshkinError:
@@ -73,12 +77,25 @@ def linked_files(path: Path) -> list[Path]:
     """The buffers, images and material libraries that a file names."""
     if path.suffix.lower() == ".obj":
         return [path.parent / os.fsdecode(line[1]) for line in _MATERIALS.finditer(path.read_bytes())]
-    return gltf.linked_files(path) if path.suffix.lower() in (".glb", ".gltf") else []
+    return gltf.linked_files(path) if path.suffix.lower() in GLTF else []
 
 
-def check_size(path: Path, vertices: int, faces: int) -> None:
-    if excess := past_limits(vertices, faces):
-        raise MeshkinError(f"{path} {excess}")
+def _claimed_size(path: Path) -> tuple[int, int]:
+    """The vertices and faces that a file's header claims, or that an OBJ has lines for. Zeros if it does not say."""
+    if (suffix := path.suffix.lower()) in GLTF:
+        return gltf.claimed_size(gltf.read_document(path))
+    with path.open("rb") as file:
+        head, vertices, faces = file.read(_CHUNK), 0, 0
+        while suffix == ".obj" and head and not past_limits(vertices, faces):
+            vertices, faces, head = vertices + head.count(b"\nv "), faces + head.count(b"\nf "), file.read(_CHUNK)
+    if suffix == ".ply":
+        counts = dict(re.findall(rb"element\s+(vertex|face)\s+(\d+)", head.partition(b"end_header")[0]))
+        return int(counts.get(b"vertex", 0)), int(counts.get(b"face", 0))
+    if suffix == ".off" and (header := _OFF_HEADER.match(_uncommented(head))):
+        return int(header[1]), int(header[2])
+    if suffix == ".stl" and not _is_text_stl(head, path.stat().st_size):
+        return 3 * _stl_count(head), _stl_count(head)
+    return vertices, faces
 
 
 def _check_names(path: Path, names: Sequence[str], known: set[str]) -> None:
@@ -91,14 +108,18 @@ def _mesh(path: Path, vertices: Any, triangles: Any) -> Mesh:
     return Mesh(mesh.vertices @ _TO_Z_UP, mesh.triangles, mesh.name) if path.suffix.lower() in _Y_UP else mesh
 
 
+def _tidy_text(raw: bytes) -> bytes:
+    """Without a byte order mark or bare carriage returns, with which Blender would skip lines."""
+    return re.sub(rb"\r(?!\n)", b"\n", raw.removeprefix(_BOM))
+
+
 def _fans(faces: Faces) -> np.ndarray:
     """Each polygon as triangles round its first corner."""
     return np.array([(face[0], face[k], face[k + 1]) for face in faces for k in range(1, len(face) - 1)], np.int64)
 
 
 def _read_gltf(path: Path, names: Sequence[str]) -> MeshFile:
-    check_size(path, *gltf.claimed_size(document := gltf.read_document(path)))
-    if packing := gltf.compression(document):
+    if packing := gltf.compression(path):
         raise MeshkinError(f"{path} uses {packing}, which only Blender reads. Save it without compression.")
     primitives, known = gltf.read_primitives(path, names)
     _check_names(path, names, known)
@@ -108,13 +129,12 @@ def _read_gltf(path: Path, names: Sequence[str]) -> MeshFile:
     return MeshFile(_mesh(path, vertices, triangles), list(map(slice, starts, starts[1:])))
 
 
-_MATERIALS = re.compile(rb'^[ \t]*mtllib[ \t]+"?([^\r\n"]*[^\s"])"?', re.M)
+_MATERIALS = re.compile(rb'mtllib[ \t]+"?([^\r\n"]*[^\s"])"?')
 
 
 def _read_obj(path: Path, names: Sequence[str]) -> MeshFile:
     raw = path.read_bytes()
-    content = re.sub(rb"\r(?!\n)", b"\n", raw.removeprefix(_BOM))
-    check_size(path, content.count(b"\nv "), content.count(b"\nf "))
+    content = _tidy_text(raw)
     vertices, objects = _parse_objects(content.decode(errors="replace"), path.stem)
     _check_names(path, names, {name for name, faces in objects if faces})
     mesh = _mesh(path, vertices, _fans([face for _, faces in objects for face in faces]))
@@ -168,8 +188,6 @@ def _read_ply(path: Path, _: Sequence[str]) -> MeshFile:
 
     raw = path.read_bytes()
     header, end, body = raw.removeprefix(_BOM).partition(b"end_header")
-    counts = dict(re.findall(rb"^element\s+(vertex|face)\s+(\d+)", header, re.M))
-    check_size(path, int(counts.get(b"vertex", 0)), int(counts.get(b"face", 0)))
     # plyfile takes only tidy ASCII, and comments hold file names.
     content = re.sub(rb"[\x80-\xff]|[ \t]+(?=[\r\n])", b"", header) + end + body.lstrip(b" \t")
     try:
@@ -185,14 +203,20 @@ def _read_ply(path: Path, _: Sequence[str]) -> MeshFile:
     return MeshFile(mesh, tidied=None if content == raw else content)
 
 
+_OFF_HEADER = re.compile(r"\s*(?:ST)?C?N?OFF\s*(\d+)\s+(\d+).*")
+
+
+def _uncommented(raw: bytes) -> str:
+    return re.sub(r"#.*", "", _tidy_text(raw).decode(errors="replace"))
+
+
 def _read_off(path: Path, _: Sequence[str]) -> MeshFile:
     """Parsed here, as trimesh triangulates the polygons that a transfer must keep, and takes a cut-off file."""
     from plyfile import PlyData, PlyElement
 
-    text = re.sub(r"#.*", "", path.read_text("utf-8-sig", errors="replace"))
-    if not (header := re.match(r"\s*(?:ST)?C?N?OFF\s*(\d+)\s+(\d+).*", text)):
+    if not (header := _OFF_HEADER.match(text := _uncommented(path.read_bytes()))):
         raise ValueError("it does not begin with OFF and its numbers of vertices and faces.")
-    check_size(path, count := int(header[1]), int(header[2]))
+    count = int(header[1])
     lines = [line for line in text[header.end() :].splitlines() if line.strip()][: count + int(header[2])]
     faces = [[int(word) for word in words[1 : int(words[0]) + 1]] for words in map(str.split, lines[count:])]
     if len(lines) < count + int(header[2]) or (faces and len(faces[-1]) < int(lines[-1].split()[0])):
@@ -205,19 +229,25 @@ def _read_off(path: Path, _: Sequence[str]) -> MeshFile:
     return MeshFile(mesh, tidied=converted.getvalue())
 
 
+def _stl_count(head: bytes) -> int:
+    return int.from_bytes(head[80:84], "little")
+
+
+def _is_text_stl(head: bytes, size: int) -> bool:
+    """A binary one may begin with "solid" too."""
+    begins = re.match(rb"\s*solid[^\0]*?(facet|endsolid)", head.removeprefix(_BOM), re.I)
+    return bool(begins) and size != 84 + 50 * _stl_count(head)
+
+
 def _read_stl(path: Path, _: Sequence[str]) -> MeshFile:
     import trimesh
 
-    content = raw = path.read_bytes()
-    count = int.from_bytes(raw[80:84], "little")
-    if len(raw) != 84 + 50 * count and re.match(rb"\s*solid[^\0]*?(facet|endsolid)", raw.removeprefix(_BOM), re.I):
-        content = raw.removeprefix(_BOM).lstrip()
-        check_size(path, 3 * (count := content.lower().count(b"endfacet")), count)
+    raw = path.read_bytes()
+    if _is_text_stl(raw[:_CHUNK], len(raw)):
+        content = _tidy_text(raw).lstrip()
         if b"endsolid" not in content[-1000:].lower():
             raise ValueError("it is cut off before its endsolid.")
-    else:
-        check_size(path, 3 * count, count)
-        if len(content := raw[: 84 + 50 * count]) < 84 + 50 * count:
-            raise ValueError("it is cut off.")
+    elif len(content := raw[: (size := 84 + 50 * _stl_count(raw))]) < size:
+        raise ValueError("it is cut off.")
     whole: Any = trimesh.load_mesh(io.BytesIO(content), file_type="stl", process=False)
     return MeshFile(_mesh(path, whole.vertices, whole.faces), tidied=None if content == raw else content)

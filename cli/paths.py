@@ -4,10 +4,11 @@ from pathlib import Path
 
 import typer
 
-MESHES = (".obj", ".ply", ".stl", ".off", ".glb", ".gltf")  # read without Blender
+GLTF = (".glb", ".gltf")
+MESHES = (".obj", ".ply", ".stl", ".off", *GLTF)  # read without Blender
 _NEEDING_BLENDER = (".blend", ".fbx", ".usd", ".usda", ".usdc", ".usdz")
 SCENES = (*_NEEDING_BLENDER, *MESHES)
-WRITABLE = (".glb", ".gltf", ".obj", *_NEEDING_BLENDER)
+WRITABLE = (*GLTF, ".obj", *_NEEDING_BLENDER)
 MAP = ".npz"
 
 

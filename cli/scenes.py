@@ -20,7 +20,7 @@ from ..core.errors import MeshkinError
 from ..core.progress import Progress, within
 from . import gltf, meshes
 from .numbering import Side, fitting_map, landmarks_for
-from .paths import MESHES
+from .paths import GLTF, MESHES
 from .settings import TransferSettings
 from .tasks import Digests, Result, Task, digests, result_of
 
@@ -43,6 +43,8 @@ def transfer_files(task: Task, progress: Progress) -> Result:
     settings = task.settings
     assert isinstance(settings, TransferSettings)
     source, choices = open_source(task.source, settings.source_objects), settings.choices()
+    # The torch that an installed Blender finds is the command's, and may be for another Python.
+    device = "cpu" if bpy.app.binary_path and settings.device == "auto" else settings.device
     targets, inputs = open_checked(task.target, settings.target_objects)
     inputs = source.inputs | inputs | digests(*settings.files())
     with files.visiting(source.stash, targets) as sources, read_subjects(sources, targets) as subjects:
@@ -53,8 +55,8 @@ def transfer_files(task: Task, progress: Progress) -> Result:
         with _naming(task.target):
             pairs = paired_landmarks(subjects.source, subjects.seen) if pairs is None else pairs
             request = subjects.request(settings.posed, landmarks=pairs, garment=settings.garment, **settings.steering())
-            found = found or request.matched(settings.device, within(progress, 0.1, 0.5))
-            back = request.reversed().matched(settings.device) if choices.shape == "RETOPOLOGY" else None
+            found = found or request.matched(device, within(progress, 0.1, 0.5))
+            back = request.reversed().matched(device) if choices.shape == "RETOPOLOGY" else None
             carried = transfer(found, subjects, choices, back, within(progress, 0.5, 0.9))
     progress(0.9, "Saving")
     carried += _IN_OBJ * (task.output.suffix.lower() == ".obj")
@@ -83,11 +85,8 @@ def open_checked(path: Path, names: tuple[str, ...]) -> tuple[list[Any], Digests
 
 
 def _is_readable(path: Path) -> bool:
-    """Whether Meshkin has a reader of its own for it. For a compressed glTF, only the size is checked."""
-    if path.suffix.lower() not in (".glb", ".gltf"):
-        return path.suffix.lower() in MESHES
-    meshes.check_size(path, *gltf.claimed_size(document := gltf.read_document(path)))
-    return not gltf.compression(document)
+    """Whether Meshkin has a reader of its own for it."""
+    return not gltf.compression(path) if path.suffix.lower() in GLTF else path.suffix.lower() in MESHES
 
 
 @contextmanager

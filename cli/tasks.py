@@ -1,5 +1,6 @@
 """One source onto one target: what is asked, what comes of it, and how a map is made without Blender."""
 
+import copyreg
 import hashlib
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
     from ..core.mesh import Mesh
 
 Digests = dict[Path, str]
+
+
+def _path(name: str) -> Path:
+    return Path(name)
+
+
+# Python 3.13 pickles a path by a module that 3.11 lacks, and Blender's Python may be either.
+copyreg.pickle(type(Path()), lambda path: (_path, (str(path),)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Set MESHKIN_TEST_BLENDER to run these in a real Blender that has the add-on installed."""
 
 import os
+import pickle
 import shlex
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 from commands import egg, here, is_rigged_egg, write_obj
 from conftest import DEMO
+from meshkin.cli.settings import MatchSettings
+from meshkin.cli.tasks import Task
 
 
 @pytest.fixture
@@ -32,6 +35,11 @@ def test_a_program_that_is_no_blender_is_named(tmp_path, name, words):
     target = write_obj(tmp_path / "egg.obj", egg())
     status, _, error = here("transfer", target, target, "-o", tmp_path / "out.glb", "--blender", name)
     assert status == 1 and name in error and words in error
+
+
+def test_a_task_can_be_read_by_a_blender_with_another_python():
+    task = Task(Path("a.obj"), Path("b.obj"), Path("c.glb"), MatchSettings(landmarks=Path("d.json")))
+    assert b"pathlib" not in pickle.dumps(task) and pickle.loads(pickle.dumps(task)) == task
 
 
 def test_the_documented_script_does_a_batch_inside_blender(program, hero, tmp_path):

@@ -101,4 +101,6 @@ def _typed(value: Any, kind: type, what: str) -> Any:
 def _path(value: Any, folder: Path, what: str) -> Path:
     if re.search(r"[\x00-\x1f]", _typed(value, str, what)):
         raise ValueError(f"{what} holds a control character. Write paths with /, or between single quotes")
+    if not value:
+        raise ValueError(f"{what} is empty")
     return folder / Path(value.replace("\\", "/")).expanduser()

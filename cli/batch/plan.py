@@ -1,5 +1,8 @@
 """From what the user asked for to one task for each target, with an output of its own."""
 
+# A target that may not be looked at must fail alone, and `Path`'s own tests raise for one.
+# ruff: noqa: PTH110, PTH112, PTH207
+
 import glob
 import os
 import unicodedata
@@ -53,7 +56,7 @@ class Job:
 
 def whole(path: Path) -> Path:
     """An absolute path with its own name, even if it is a link."""
-    return path.resolve() if path.name in ("", "..") or path.is_dir() else path.parent.resolve() / path.name
+    return path.resolve() if path.name in ("", "..") or os.path.isdir(path) else path.parent.resolve() / path.name
 
 
 def planned(job: Job, claims: Mapping[str, Path]) -> list[Task]:
@@ -96,7 +99,7 @@ def _expanded(job: Job, claims: Mapping[str, Path]) -> list[Wanted]:
     found: dict[str, Wanted] = {}
     for one in job.targets:
         paths = [one.path]
-        if one.path.is_dir() or (not os.path.lexists(one.path) and "*" in str(one.path)):
+        if os.path.isdir(one.path) or (not os.path.lexists(one.path) and "*" in str(one.path)):
             if not (paths := [path for path in _within(one.path) if path.suffix.lower() in suffixes]):
                 raise MeshkinError(f"{one.path} holds no file that ends in {', '.join(suffixes)}.")
             paths = [path for path in paths if whole(path) not in listed and whole(path).parent != job.folder / EDITED]
@@ -113,7 +116,7 @@ def _within(place: Path) -> list[Path]:
     suffix = pattern.suffix if pattern.suffix[1:].isalnum() else ""
     escaped = "*".join(map(glob.escape, str(pattern).removesuffix(suffix).split("*")))
     escaped += "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix)
-    return sorted(path for path in map(Path, glob.glob(escaped, recursive=True)) if path.is_file())  # noqa: PTH207
+    return sorted(path for path in map(Path, glob.glob(escaped, recursive=True)) if path.is_file())
 
 
 def _names(targets: list[Wanted], suffix: str, claims: Mapping[str, Path]) -> list[str]:
@@ -126,7 +129,7 @@ def _names(targets: list[Wanted], suffix: str, claims: Mapping[str, Path]) -> li
         taken.add(_folded(name))
     earlier: dict[Path, list[str]] = {}
     for name, path in sorted(claims.items(), key=lambda claim: (len(claim[0]), claim[0])):
-        if name.endswith(suffix) and _folded(name) not in taken and path.exists():
+        if name.endswith(suffix) and _folded(name) not in taken and os.path.exists(path):
             earlier.setdefault(path, []).append(name)
             taken.add(_folded(name))
     for row, one in enumerate(targets):

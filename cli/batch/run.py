@@ -132,11 +132,13 @@ class _Books:
                 log.parent.mkdir(exist_ok=True)
                 write_whole(log, done.log.encode())
                 entry = replace(entry, log=self._relative(log))
-        if done.result:
+        try:
+            if not done.result:
+                raise MeshkinError(done.error)
             entry = _succeeded(entry, task, self.ledger.enter(task, done))
             self.say(f"{count} {entry.output}: {done.result.verdict}, {done.seconds:.1f} s")
-        else:
-            entry = replace(entry, status="failed", seconds=round(done.seconds, 2), error=one_line(done.error))
+        except MeshkinError as error:
+            entry = replace(entry, status="failed", seconds=round(done.seconds, 2), error=one_line(error))
             self.say(f"{count} {entry.name} failed: {entry.error}", True)
         self.report.entries[row] = entry
         if time.monotonic() >= self.due:
