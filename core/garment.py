@@ -5,7 +5,7 @@ from scipy.spatial import cKDTree
 
 from .backend import Backend
 from .correspondence import Correspondence
-from .fmnet.model import HEAD, closeup_model
+from .fmnet.model import HEAD, closeup_model, shipped_model
 from .fmnet.readings import closeup_shares
 from .geometry import area_vectors, half_edges, smoothstep, unit, vertex_normals
 from .mesh import Mesh
@@ -21,6 +21,8 @@ LOOSE = 0.15  # and nearly all of it, a skirt's hem too, this near
 SUNK = 0.004  # cloth may be this far inside the skin by mistake
 OUTSIDE = 0.85  # the share of a garment that is not inside the body
 COVERS = 0.88  # the most of a body that a garment lies on: more is another body
+SPANS = 0.8  # of the source's width, depth and height: what is smaller is no body, however it is stretched
+BODY_SHARES = (0.05, 0.02, 0.02)  # of its area, a body has more head and hands; a suit has only a collar and cuffs
 _SAMPLES = 6000
 
 
@@ -37,10 +39,25 @@ def is_garment(source: Mesh, target: Mesh) -> bool:
     # A hat's brim and a hair style's cards stand off the skin, but keep close to it.
     if (np.abs((unit(gaps) * normals).sum(axis=1)) > 0.7).mean() < (0.45 if (distance < SNUG).mean() > 0.9 else 0.65):
         return False  # it only stands beside the source
-    if (cKDTree(cloth).query(skin)[0] / size < max(SNUG, 2 * np.median(distance))).mean() > COVERS:
+    if _covered(skin, cloth, max(SNUG, 2 * np.median(distance)) * size):
         return False
+    if (np.ptp(cloth, axis=0) > SPANS * np.ptp(skin, axis=0)).all() and _covered(
+        skin, _boxed(cloth, skin), SNUG * size
+    ):
+        return False  # it is a like body in other proportions
     body = prepare_surface(source)
-    return bool((_heights(body, body.normalised(cloth))[3] > -SUNK).mean() > OUTSIDE) and not _has_a_face(target)
+    is_outside = (_heights(body, body.normalised(cloth))[3] > -SUNK).mean() > OUTSIDE
+    return bool(is_outside) and not _has_a_face(target) and not _has_head_and_hands(target)
+
+
+def _covered(skin: np.ndarray, cloth: np.ndarray, reach: float) -> bool:
+    return bool((cKDTree(cloth).query(skin)[0] < reach).mean() > COVERS)
+
+
+def _boxed(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Stretched to fill the others' bounding box."""
+    shares = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-30)
+    return others.min(axis=0) + shares * np.ptp(others, axis=0)
 
 
 def _samples(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
@@ -96,3 +113,9 @@ def _has_a_face(mesh: Mesh) -> bool:
     shape = prepare(mesh, closeup_model(HEAD), Backend())
     reading = shape.readings[0]
     return reading.certainty > 0.95 and shape.proxy.cells.areas @ closeup_shares(reading, shape.model)[:, 0] > 0.15
+
+
+def _has_head_and_hands(mesh: Mesh) -> bool:
+    """A larger character that stands where the source does is not its suit."""
+    shape = prepare(mesh, shipped_model(), Backend())
+    return bool((shape.proxy.cells.areas @ closeup_shares(shape.readings[0], shape.model) > BODY_SHARES).all())

@@ -155,6 +155,7 @@ def test_a_hat_is_a_garment_and_a_small_person_between_the_legs_is_not(woman, co
     ball = sphere(3, 0.115, top - [0, 0, 0.09])
     assert is_garment(woman, only(ball, ball.vertices[ball.triangles[:, 0], 2] > top[2] - 0.07)[0])
     assert not is_garment(woman, Mesh(coarse_man.vertices / 3, coarse_man.triangles))
+    assert not is_garment(woman, Mesh(woman.vertices * [1.0036, 1.1351, 0.8932], woman.triangles))
 
 
 def test_the_core_never_imports_bpy_and_a_cpu_match_never_imports_torch():
