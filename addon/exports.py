@@ -34,8 +34,9 @@ def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
     _blender.data.batch_remove(bone_shapes())  # other formats would keep them as meshes
     with beside(path.absolute()) as folder:
         folder.mkdir()
+        main = folder / (path.stem.encode(errors="replace").decode() + suffix)  # exporters take only UTF-8 names
         try:
-            operate(_WRITERS[suffix], main := folder / (path.stem + suffix), failure)
+            operate(_WRITERS[suffix], main, failure)
         except MeshkinError:
             (probe := folder / "probe").touch()
             check_room(probe)  # a full disk is a cause that Blender does not always name

@@ -85,7 +85,10 @@ class Stash:
 
 def stash(meshes: list[Any], library: Path) -> Stash:
     spare = [action for action in _blender.data.actions if action.users <= action.use_fake_user]
-    _blender.data.libraries.write(str(library), {*meshes, *spare}, path_remap="ABSOLUTE")
+    try:
+        _blender.data.libraries.write(str(library), {*meshes, *spare}, path_remap="ABSOLUTE")
+    except OSError as error:  # whose own reason is often "Success"
+        raise MeshkinError(f"Cannot write {library}. Check that the temporary folder's disk is not full.") from error
     return Stash(library, [item.name for item in meshes])
 
 

@@ -104,7 +104,7 @@ def soak(count: int, folder: Path) -> list[str]:
             is_right = errors[-1] < WRONG_WEIGHT
         faults += [target.name] * (not is_right)
     print(f"{report['counts']}. Weight on the wrong bone: mean {np.mean(errors):.1%}, worst target {max(errors):.1%}")
-    expected = {".meshkin", "report.json", "report.html", *(entry["output"] for entry in report["targets"])}
+    expected = {".meshkin", "logs", "report.json", "report.html", *(entry["output"] for entry in report["targets"])}
     return faults + [path.name for path in out.iterdir() if path.name not in expected]
 
 

@@ -80,9 +80,14 @@ def quiet_blender() -> Iterator[None]:
     try:
         yield
     finally:
-        sys.stdout.flush()
-        if os.name == "posix":
-            ctypes.CDLL(None).fflush(None)
+        flush_output()
         os.dup2(saved, 1)
         os.close(saved)
         os.close(nowhere)
+
+
+def flush_output() -> None:
+    """Python's buffer, and C's."""
+    sys.stdout.flush()
+    if os.name == "posix":
+        ctypes.CDLL(None).fflush(None)

@@ -86,7 +86,7 @@ def _claimed_size(path: Path) -> tuple[int, int]:
         return gltf.claimed_size(gltf.read_document(path))
     with path.open("rb") as file:
         head, vertices, faces = file.read(_CHUNK), 0, 0
-        while suffix == ".obj" and head and not past_limits(vertices, faces):
+        while suffix == ".obj" and head:
             vertices, faces, head = vertices + head.count(b"\nv "), faces + head.count(b"\nf "), file.read(_CHUNK)
     if suffix == ".ply":
         counts = dict(re.findall(rb"element\s+(vertex|face)\s+(\d+)", head.partition(b"end_header")[0]))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..core.errors import MeshkinError
 from ..core.progress import Progress
+from .blender import flush_output
 from .tasks import Result, Task, digests, match_files, read_source
 
 
@@ -50,3 +51,5 @@ def _blamed_on(path: Path) -> Iterator[None]:
     except Exception as error:
         traceback.print_exc()  # to the log
         raise MeshkinError(f"Meshkin failed on {path}: {error!r}.") from error
+    finally:
+        flush_output()  # or it would turn up in another target's log

@@ -102,7 +102,7 @@ def test_a_batch_that_is_killed_and_run_again_ends_with_every_good_target_right(
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 2
     assert [name for name, entry in found.items() if entry["skipped"]] == ["egg1", "egg3", "egg4"]
     assert "egg2.obj is empty" in found["egg2"]["error"] and "egg7.obj has a coordinate" in found["egg7"]["error"]
-    assert {path.name for path in out.iterdir()} == {".meshkin", "report.json", "report.html"} | {
+    assert {path.name for path in out.iterdir()} - {"logs"} == {".meshkin", "report.json", "report.html"} | {
         f"egg{n}.glb" for n in good
     }
     for seed in good:

@@ -28,9 +28,11 @@ def on_cluster(address: str, run: str, say: Callable[[str], None]) -> Iterator[E
     if importlib.util.find_spec("distributed") is None:
         raise MeshkinError("--scheduler needs Dask. Install Meshkin with its dask extra.")
     from distributed import Client
+    from distributed.comm import get_address_host_port
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors come with tracebacks, and are raised too
     try:
+        get_address_host_port(address)  # a client with a malformed one hangs as it closes
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise MeshkinError(f"Cannot reach a Dask scheduler at {address}: {error}.") from error
