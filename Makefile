@@ -33,7 +33,7 @@ test-blender-%:
 extension: .venv/with-blender
 	$(BIN)/python tools/build_extension.py
 
-bench: .venv/with-blender
+bench: .venv/with-bench
 	$(BIN)/python benchmarks/speed.py
 
 papers: .venv/with-recipe

@@ -1,56 +1,138 @@
-"""`make bench`: the time and peak memory of a match, and the time of a transfer, by the size of both meshes."""
+"""`make bench`: the time and peak memory of a match by the size of both meshes, beside pyFM's, and of the commands."""
 
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
+from typing import Annotated, NamedTuple
 
 import igl
 import numpy as np
-from meshkin import Mesh, match
+import typer
+from matplotlib.figure import Figure
+from meshkin import Mesh, filter_map, match
 from meshkin.cli.meshes import read_mesh
+from meshkin.core.geometry import components, half_edges
 from meshkin.core.shelf import Shelf
+from meshkin.core.surface.proxy import farthest_points
 
-DEMO = Path(__file__).parents[1] / "demo"
-SIZES = [(5_000, 0), (5_000, 2), (5_000, 4)]  # vertices to decimate to, and times to subdivide after
+ROOT = Path(__file__).parents[1]
+DEMO = ROOT / "demo"
+SUBDIVISIONS = range(5)  # of 5,000 vertices, each of which multiplies them by four
+PEER_SUBDIVISIONS = range(3)
+
+
+class Row(NamedTuple):
+    vertices: int
+    seconds: float
+    gibibytes: float
+    again: float = 0  # seconds, after one more landmark
 
 
 def resized(vertices: int, subdivisions: int, stretch: float) -> Mesh:
-    """The demo's target. Stretching it first gives another build, and decimation another topology."""
+    """The demo's target in one piece, for pyFM. Stretching gives another build, and decimating another topology."""
     mesh = read_mesh(DEMO / "target.ply")
-    points, triangles = np.asfortranarray(mesh.vertices * [1, 1, stretch]), np.asfortranarray(mesh.triangles, np.int32)
+    part = components(half_edges(mesh.triangles), len(mesh.vertices))
+    body = mesh.triangles[part[mesh.triangles[:, 0]] == np.bincount(part).argmax()]
+    points, triangles = np.asfortranarray(mesh.vertices * [1, 1, stretch]), np.asfortranarray(body, np.int32)
     coarse = [np.ascontiguousarray(part) for part in igl.qslim(points, triangles, 2 * vertices)[:2]]
-    return Mesh(*(igl.upsample(*coarse, subdivisions) if subdivisions else coarse))
+    return Mesh(*(igl.loop(coarse[0], coarse[1].astype(np.int64), subdivisions) if subdivisions else coarse))
 
 
-def measure(size: tuple[int, int]) -> str:
-    source, target = resized(size[0] + 20, size[1], 1), resized(*size, 0.8)
-    shelf, seconds = Shelf(), []
+def pair(subdivisions: int) -> tuple[Mesh, Mesh]:
+    return resized(5020, subdivisions, 1), resized(5000, subdivisions, 0.8)
+
+
+def seconds(work: Callable[[], object], runs: int = 1) -> float:
+    """The median."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def peak() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+
+
+def with_meshkin(source: Mesh, target: Mesh, runs: int) -> Row:
+    first, memory, shelf = seconds(lambda: match(source, target), runs), peak(), Shelf()
     bellies = (mesh.vertices / mesh.vertices.max() - [0, -0.2, 0.5] for mesh in (source, target))
     navel = [int(np.linalg.norm(offsets, axis=1).argmin()) for offsets in bellies]
-    for landmarks in ([], [navel]):
-        start = time.perf_counter()
-        match(source, target, landmarks, device="cpu", shelf=shelf)
-        seconds.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    first, again = seconds
-    return f"meshkin.match, {len(target.vertices):>9,} vertices: {first:5.1f} s, {peak:.1f} GiB; again {again:.1f} s"
+    match(source, target, shelf=shelf)
+    return Row(len(target.vertices), first, memory, seconds(lambda: match(source, target, [navel], shelf=shelf), runs))
 
 
-def time_command(*arguments: str | Path) -> None:
-    start = time.perf_counter()
-    subprocess.run([Path(sys.executable).with_name("meshkin"), *arguments], check=True, capture_output=True)
-    print(f"meshkin {arguments[0]}: {time.perf_counter() - start:.2f} s")
+def with_pyfm(source: Mesh, target: Mesh, runs: int) -> Row:
+    """Wave kernel descriptors, a map of 20 modes, and ZoomOut to 100 on 1,000 samples."""
+    from pyFM.functional import FunctionalMapping
+    from pyFM.mesh import TriMesh
+    from pyFM.refine import mesh_zoomout_refine
+
+    def work() -> None:
+        model = FunctionalMapping(*(TriMesh(one.vertices / one.size(), one.triangles) for one in (source, target)))
+        model.preprocess(n_descr=100, descr_type="WKS", subsample_step=5, k_process=120)
+        model.fit(K=(20, 20), w_descr=1, w_lap=1e-2, w_dcomm=1e-1, w_orient=1)
+        model.get_p2p(mesh_zoomout_refine(model.FM_12, model.mesh1, model.mesh2, nit=16, step=5, subsample=1000))
+
+    return Row(len(target.vertices), seconds(work, runs), peak())
+
+
+def alone(measure: Callable[[Mesh, Mesh, int], Row], subdivisions: int) -> Row:
+    """In a process of its own, for its own peak."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        meshes = pool.submit(pair, subdivisions).result()
+        return pool.submit(measure, *meshes, 5 if subdivisions == 0 else 1).result()
+
+
+def plot(rows: dict[str, list[Row]], path: Path) -> None:
+    figure = Figure((9, 3.4), layout="constrained")
+    for axes, column, title in zip(figure.subplots(1, 2), (1, 2), ("Seconds", "Peak memory, GiB"), strict=True):
+        for name, own in rows.items():
+            axes.loglog([row.vertices for row in own], [row[column] for row in own], marker="o", label=name)
+        axes.set(title=title, xlabel="Vertices of each mesh")
+        axes.grid(which="both", color="0.92")
+        axes.legend()
+    figure.savefig(path, dpi=100)
+
+
+def command(*arguments: str | Path, runs: int = 1) -> None:
+    line = [Path(sys.executable).with_name("meshkin"), *arguments]
+    taken = seconds(lambda: subprocess.run(line, check=True, capture_output=True), runs)
+    print(f"meshkin {arguments[0]}: {taken:.2f} s", flush=True)
+
+
+def main(picture: Annotated[Path, typer.Option()] = ROOT / "docs" / "speed.png") -> None:
+    rows: dict[str, list[Row]] = {"Meshkin": [], "pyFM": []}
+    for subdivisions in SUBDIVISIONS:
+        rows["Meshkin"].append(ours := alone(with_meshkin, subdivisions))
+        print(f"{ours.vertices:>9,} vertices: {ours.seconds:.2f} s, {ours.gibibytes:.1f} GiB; again {ours.again:.2f} s")
+        if subdivisions in PEER_SUBDIVISIONS:
+            rows["pyFM"].append(peer := alone(with_pyfm, subdivisions))
+            ratio = peer.seconds / ours.seconds
+            print(
+                f"{'pyFM':>18}: {peer.seconds:.2f} s, {peer.gibibytes:.1f} GiB, {ratio:.1f} times as long", flush=True
+            )
+    plot(rows, picture)
+    source = pair(0)[0]
+    target, points = Mesh(source.vertices * [1, 1, 0.8], source.triangles), farthest_points(source.vertices, 20)
+    for count in (1000, 10_000, 50_000):
+        taken = seconds(partial(filter_map, source, target, np.column_stack([points, points]), samples=count))
+        print(f"meshkin.filter_map, {count:,} samples: {taken:.1f} s", flush=True)
+    command("--help", runs=5)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, output in (("match", "map.npz"), ("transfer", "out.blend")):
+            command(name, DEMO / "source.glb", DEMO / "target.ply", "-o", Path(folder) / output)
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:  # a process each, for its own peak
-        for line in pool.map(measure, SIZES):
-            print(line, flush=True)
-    time_command("--help")
-    with tempfile.TemporaryDirectory() as folder:
-        for command, output in (("match", "map.npz"), ("transfer", "out.blend")):
-            time_command(command, DEMO / "source.glb", DEMO / "target.ply", "-o", Path(folder) / output)
+    typer.run(main)

@@ -27,6 +27,8 @@ def excluded_vertices(mesh: Mesh, given: ArrayLike | None, landmarks: Places) ->
 
 def included(mesh: Mesh, excluded: np.ndarray) -> tuple[Mesh, np.ndarray]:
     """The mesh with all its vertices and only the triangles that touch no excluded one, and those triangles."""
+    if not excluded.any():
+        return mesh, np.arange(len(mesh.triangles))
     faces = np.flatnonzero(~excluded[mesh.triangles].any(axis=1))
     if not len(faces):
         raise MeshkinError(f"Every face of {mesh.name} is excluded. Leave some to match.")

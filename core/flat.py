@@ -10,7 +10,7 @@ from scipy.sparse.linalg import spsolve
 from .correspondence import Correspondence
 from .fmnet.readings import read_shape
 from .fmnet.turns import principal_axes
-from .geometry import adjacency, area_vectors, areas, half_edges, laplacian
+from .geometry import adjacency, area_vectors, areas, laplacian
 from .landmarks import Landmarks
 from .mesh import Mesh
 from .places import Places
@@ -19,7 +19,7 @@ from .surface.closest import closest_points
 from .surface.patches import vertex_patches
 from .surface.prepare import SPACING
 from .surface.refine import affordable_length, split_long_edges
-from .surface.rims import border_edges
+from .surface.rims import border_vertices
 from .surface.weld import sound_faces, twins
 
 FLAT = 2e-3  # at unit area: how far a flat figure may stray from its plane
@@ -84,7 +84,7 @@ def inflated(figure: Mesh) -> Pillow:
 
     count, patches = len(points), vertex_patches(points, triangles)
     inner = np.isin(np.arange(count), triangles)
-    inner[half_edges(triangles)[border_edges(triangles)]] = False
+    inner[border_vertices(triangles)] = False
     stiffness = laplacian(adjacency(patches.edges, count, patches.conductances())) + 1e-6 * sparse.eye_array(count)
     heights = np.zeros(count)
     heights[inner] = PLUMP * np.sqrt(spsolve(stiffness.tocsr()[inner][:, inner], patches.areas[inner]).clip(0))

@@ -1,10 +1,13 @@
 """Elementary facts about triangles and vectors."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.transform import Rotation
 
+_CHUNK = 16_384  # rows
 # The four entries of a flattened 3 x 3 matrix that make each of its cofactors.
 _MINORS = [np.roll(np.arange(9).reshape(3, 3), by, (0, 1)).ravel() for by in [(2, 2), (1, 1), (2, 1), (1, 2)]]
 
@@ -37,12 +40,24 @@ def side_lengths(corners: np.ndarray) -> np.ndarray:
 
 def area_vectors(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """(triangles, 3): each normal, as long as its triangle's area."""
-    a, b, c = (vertices.take(corner, axis=0) for corner in triangles.T)
-    return np.cross(b - a, c - a) / 2
+
+    def of(rows: np.ndarray) -> np.ndarray:
+        a, b, c = (vertices.take(corner, axis=0) for corner in rows.T)
+        return np.cross(b - a, c - a) / 2
+
+    return in_chunks(of, triangles)
 
 
 def areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    return lengths(area_vectors(vertices, triangles))
+    return in_chunks(lambda rows: lengths(area_vectors(vertices, rows)), triangles)
+
+
+def in_chunks(work: Callable[..., np.ndarray], *tables: np.ndarray) -> np.ndarray:
+    """The same as `work(*tables)`, for work that goes row by row. Its scratch arrays then stay in the cache."""
+    if len(tables[0]) <= _CHUNK:
+        return work(*tables)
+    starts = range(0, len(tables[0]), _CHUNK)
+    return np.concatenate([work(*(table[start : start + _CHUNK] for table in tables)) for start in starts])
 
 
 def onto_vertices(values: np.ndarray, triangles: np.ndarray, count: int) -> np.ndarray:
@@ -51,7 +66,7 @@ def onto_vertices(values: np.ndarray, triangles: np.ndarray, count: int) -> np.n
 
 
 def vertex_areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    return onto_vertices(areas(vertices, triangles), triangles, len(vertices))
+    return np.bincount(triangles.ravel(), np.repeat(areas(vertices, triangles) / 3, 3), len(vertices))
 
 
 def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -60,7 +75,7 @@ def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 def half_edges(triangles: np.ndarray) -> np.ndarray:
     """(3 * triangles, 2): row `3 t + k` runs from corner `k` of triangle `t` to the next corner."""
-    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    return triangles.take([0, 1, 1, 2, 2, 0], axis=1).reshape(-1, 2)
 
 
 def unique_edges(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +100,8 @@ def laplacian(weights: sparse.csr_array) -> sparse.csr_array:
 
 def components(edges: np.ndarray, count: int) -> np.ndarray:
     """The connected component of each of `count` points, numbered from 0."""
-    return connected_components(adjacency(edges, count), directed=False)[1].astype(np.int64)
+    graph = sparse.csr_array((np.ones(len(edges)), tuple(edges.T.astype(np.int32))), shape=(count, count))
+    return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def blend_matrix(indices: np.ndarray, weights: np.ndarray, count: int) -> sparse.csr_array:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import MeshkinError
-from .geometry import areas
+from .geometry import areas, in_chunks
 
 MOST_VERTICES = MOST_TRIANGLES = 20_000_000
 _GRID = 2**22  # steps across a mesh, in its fingerprint: about what single precision resolves
@@ -48,7 +48,13 @@ class Mesh:
 def triangle_keys(triangles: np.ndarray) -> np.ndarray:
     """(triangles,) a hash of each one's three vertices, in whatever order they come."""
     mixers = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 1], np.uint64)
-    return (np.sort(triangles, axis=1).astype(np.uint64) * mixers).sum(axis=1, dtype=np.uint64)
+
+    def of(rows: np.ndarray) -> np.ndarray:
+        a, b, c = rows.T.astype(np.uint64)
+        low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+        return low * mixers[0] + (a + b + c - low - high) * mixers[1] + high * mixers[2]
+
+    return in_chunks(of, triangles)
 
 
 def past_limits(vertices: int, faces: int) -> str | None:

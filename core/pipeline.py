@@ -149,7 +149,8 @@ def match_shapes(
 def _beside(mesh: Mesh, excluded: np.ndarray) -> np.ndarray:
     """The vertices of the faces that go with the excluded ones."""
     beside = np.zeros(len(excluded), bool)
-    beside[mesh.triangles[excluded[mesh.triangles].any(axis=1)]] = True
+    if excluded.any():
+        beside[mesh.triangles[excluded[mesh.triangles].any(axis=1)]] = True
     return beside
 
 

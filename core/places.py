@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .geometry import blend_matrix
 from .mesh import Mesh
 from .surface.closest import closest_points
 
@@ -32,7 +33,7 @@ class Places:
 
     def of(self, values: np.ndarray) -> np.ndarray:
         """(n, d) from values (vertices, d)."""
-        return np.einsum("nk,nkd->nd", self.weights, values[self.corners])
+        return blend_matrix(self.corners, self.weights, len(values)) @ values
 
     def nearest_vertices(self) -> np.ndarray:
         return self.corners[np.arange(len(self)), self.weights.argmax(axis=1)]

@@ -7,18 +7,17 @@ import numpy as np
 from scipy import sparse
 
 from .correspondence import Correspondence
-from .geometry import adjacency, areas, best_by, components, half_edges, lengths, mean_by, vertex_areas
+from .geometry import adjacency, areas, best_by, components, half_edges, in_chunks, lengths, mean_by, vertex_areas
 from .mesh import Mesh
 from .places import Places, at_vertices
 from .surface.closest import Finder
-from .surface.rims import border_edges
+from .surface.rims import border_vertices
 from .surface.weld import joined
 
 DENSE = 60_000  # vertices: past this a mesh is reduced
 ENOUGH = 22_000  # vertices to reduce to, with which lids, lips and fingers keep their shape
 # At unit area, space is cut into blocks, and each of those into as many boxes as its share of the vertices deserves.
 BLOCK, FEWEST_BOXES = 1 / 40, 3
-_CHUNK = 200_000  # points at a time, which bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +39,11 @@ class Reduced:
     @cached_property
     def vertices(self) -> Places:
         """Where each of the full mesh's is on the light one."""
-        parts = [
-            self._located(self.full.vertices[rows], self.cluster_of[rows]) for rows in _chunks(len(self.cluster_of))
-        ]
-        return Places(np.vstack([one.corners for one in parts]), np.vstack([one.weights for one in parts]))
+        return self._located(self.full.vertices, self.cluster_of)
 
     def on_full(self, points: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The full mesh's triangle and weights at points of the light one, each of which is beside a known cluster."""
-        faces, weights = (
-            np.concatenate(part)
-            for part in zip(*(self._full_finder(points[rows]) for rows in _chunks(len(points))), strict=True)
-        )
+        faces, weights = self._full_finder(points)
         astray = self._astray(self.cluster_of[self.full.triangles[faces, 0]], clusters)
         # Where the map stretches, the nearest place is rightly some edges away.
         own = self.members[clusters[astray]]
@@ -107,20 +100,29 @@ def reduced(full: Mesh) -> Reduced:
     size = np.sqrt(weights.sum())
     points = (full.vertices - weights @ full.vertices / size**2) / size
     border = np.zeros(count, bool)
-    border[half_edges(triangles)[border_edges(triangles)]] = True
+    border[border_vertices(triangles)] = True
     twin = joined(points, np.flatnonzero(border))
     if (twin != np.arange(count)).any():
         triangles, weights, border = twin[triangles], np.bincount(twin, weights, count), np.zeros(count, bool)
-        border[half_edges(triangles)[border_edges(triangles)]] = True
+        border[border_vertices(triangles)] = True
     box = _boxes(points, weights / size**2)
-    ends = half_edges(triangles)
-    inner = ends[(box[ends[:, 0]] == box[ends[:, 1]]) & ((ends[:, 0] < ends[:, 1]) | border[ends[:, 0]])]
-    labels = components(inner, count)
-    cluster_of = np.unique(labels[twin], return_inverse=True)[1]
+
+    def within_a_box(rows: np.ndarray) -> np.ndarray:
+        start, end = (ends := half_edges(rows)).T
+        return ends[(box[start] == box[end]) & ((start < end) | border[start])]
+
+    def not_collapsed(rows: np.ndarray) -> np.ndarray:
+        a, b, c = (corners := cluster_of[rows]).T
+        return corners[(a != b) & (b != c) & (c != a)]
+
+    labels = components(in_chunks(within_a_box, triangles), count)
+    cluster_of = (np.cumsum(np.bincount(labels[twin]) > 0) - 1)[labels[twin]]
     # Open borders stay where they are, as they are matched with each other.
     say = (weights + 1e-30 * size**2) * np.where(border, 1e6, 1)
-    vertices, corners = mean_by(cluster_of, full.vertices, say, cluster_of.max() + 1), cluster_of[triangles]
-    corners = corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]
+    vertices, corners = (
+        mean_by(cluster_of, full.vertices, say, cluster_of.max() + 1),
+        in_chunks(not_collapsed, triangles),
+    )
     if areas(vertices, corners).sum() < 0.5 * size**2:  # it is mostly specks or wires, which merging would wipe out
         return Reduced(full, full, np.arange(count))
     return Reduced(full, Mesh(vertices, corners, full.name), cluster_of)
@@ -157,7 +159,3 @@ def _boxes(points: np.ndarray, areas: np.ndarray) -> np.ndarray:
     # A surface passes through one and a half times as many boxes as would lie flat on it.
     across = np.clip(np.round(BLOCK * np.sqrt(density * ENOUGH / 1.5)), FEWEST_BOXES, 64)
     return block * 2**18 + (np.floor((places - blocks) * across[block, None]) @ [1, 2**6, 2**12]).astype(np.int64)
-
-
-def _chunks(count: int) -> list[slice]:
-    return [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]

@@ -64,7 +64,7 @@ def read_shape(proxy: Proxy, model: Model, backend: Backend, turns: Sequence[np.
         seen += each(look, views[2:])
     readings: list[Reading] = []
     for turn, support in _opinions(np.array([vote for _, vote in seen]))[:MOST_READINGS]:
-        if angle_between(turn, views[0]) < SETTLED:
+        if angle_between(turn, views[0]) < SETTLED / 3:
             turn, direct = views[0], seen[0][0]
         else:
             direct, vote = look(turn)

@@ -5,7 +5,7 @@ from copy import copy
 import igl
 import numpy as np
 
-from ..geometry import barycentric, inside
+from ..geometry import barycentric, in_chunks, inside
 
 
 class Finder:
@@ -25,7 +25,10 @@ class Finder:
     def __call__(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each point, the nearest triangle and the barycentric weights (n, 3) of the nearest place in it."""
         faces, feet = self.search(points)
-        return faces, inside(barycentric(feet, self.vertices[self.triangles[faces]]))
+        return faces, in_chunks(self._weights, faces, feet)
+
+    def _weights(self, faces: np.ndarray, feet: np.ndarray) -> np.ndarray:
+        return inside(barycentric(feet, self.vertices.take(self.triangles[faces], axis=0)))
 
     def hits(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first triangle on each ray, or -1, and the weights there."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry import area_vectors, unit
+from ..geometry import area_vectors, in_chunks, unit
 
 
 @dataclass(frozen=True)
@@ -18,17 +18,26 @@ class Rims:
 
 def border_edges(triangles: np.ndarray) -> np.ndarray:
     """The half-edges that have no other face."""
-    following = np.roll(triangles, -1, axis=1)
-    keys = (np.minimum(triangles, following).astype(np.int64) << 32 | np.maximum(triangles, following)).ravel()
+    keys = in_chunks(_edge_keys, triangles)
     # Sorting values is far quicker than sorting indices, and few edges are on a border.
     ordered = np.sort(keys)
-    differs = np.diff(ordered, prepend=-1, append=-1) != 0
+    differs = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])
     if not len(single := ordered[differs[:-1] & differs[1:]]):
         return np.zeros(0, np.int64)
     starts = np.zeros(triangles.max() + 1, bool)
     starts[single >> 32] = True
     rows = np.flatnonzero(starts[keys >> 32])
     return rows[single[np.searchsorted(single, keys[rows]).clip(max=len(single) - 1)] == keys[rows]]
+
+
+def _edge_keys(triangles: np.ndarray) -> np.ndarray:
+    following = triangles.take([1, 2, 0], axis=1)
+    return (np.minimum(triangles, following).astype(np.int64) << 32 | np.maximum(triangles, following)).ravel()
+
+
+def border_vertices(triangles: np.ndarray) -> np.ndarray:
+    faces, corners = np.divmod(border_edges(triangles), 3)
+    return np.union1d(triangles[faces, corners], triangles[faces, (corners + 1) % 3])
 
 
 def rims(vertices: np.ndarray, triangles: np.ndarray, border: np.ndarray, node_of: np.ndarray) -> Rims:

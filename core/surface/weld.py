@@ -4,8 +4,8 @@ import igl
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import areas, components, half_edges
-from .rims import border_edges
+from ..geometry import areas, components
+from .rims import border_vertices
 
 # At unit area. Wide enough for float32 round trips through object transforms, far below any modelled gap.
 TOLERANCE = 2e-6
@@ -16,7 +16,7 @@ def twins(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
     Only vertices on open borders are joined, so closed shells that merely touch stay apart.
     """
-    return joined(vertices, np.unique(half_edges(triangles)[border_edges(triangles)]))
+    return joined(vertices, border_vertices(triangles))
 
 
 def joined(vertices: np.ndarray, border: np.ndarray) -> np.ndarray:
