@@ -1,4 +1,4 @@
-"""`make gpu-check`: the backend tests on CUDA, then timings.
+"""`make gpu-check`: the backend tests on the GPU, then timings.
 
 It also runs as a plain script from a checkout, with nothing installed but torch and the core's libraries.
 """
@@ -35,29 +35,33 @@ def milliseconds(work: Callable[[], object]) -> float:
     return statistics.median(times[1:])
 
 
-def timings(device: str | None) -> dict[str, float]:
-    from meshkin.core.backend import Backend, to_numpy
+def timings(device: str) -> dict[str, float]:
+    import igl
+    import numpy as np
+    from meshkin import Mesh, filter_map, match
+    from meshkin.core.backend import choose_backend, to_numpy
     from meshkin.core.coarse import match_cells
-    from meshkin.core.fmnet.model import shipped_model
     from meshkin.core.fmnet.readings import read_shape
-    from meshkin.core.landmarks import checked_landmarks
-    from meshkin.core.pipeline import match_shapes
+    from meshkin.core.landmarks import NO_LANDMARKS
     from meshkin.core.pmf.assignment import assign
-    from meshkin.core.shape import prepare
+    from meshkin.core.surface.proxy import farthest_points
 
-    checks, backend, model = importlib.import_module("backend_checks"), Backend(device), shipped_model()
-    (source, target), meshes = checks.shapes(backend), checks.meshes()
-    none, scores = (
-        checked_landmarks(None, *meshes)[0],
-        target.readings[0].descriptors @ source.readings[0].descriptors.T,
+    checks, backend = importlib.import_module("backend_checks"), choose_backend(device)
+    source, target = checks.shapes(backend)
+    scores = target.readings[0].descriptors @ source.readings[0].descriptors.T
+    first, second = (
+        Mesh(*igl.qslim(np.asfortranarray(one.vertices), np.asfortranarray(one.triangles, np.int32), faces)[:2])
+        for one, faces in zip(checks.meshes(), (10_040, 10_000), strict=True)
     )
+    points = np.column_stack([farthest_points(source.mesh.vertices, 20)] * 2)
     work: dict[str, Callable[[], object]] = {
-        "network, all views of one shape": lambda: read_shape(source.proxy, model, backend),
-        "functional map and filter": lambda: match_cells(source, target, none),
-        "one assignment, 1,024 cells": lambda: to_numpy(assign(scores)),
-        "whole match": lambda: match_shapes(
-            prepare(meshes[0], model, backend), prepare(meshes[1], model, backend), none
+        "FMNet and PMF on one pair": lambda: (
+            [read_shape(one.proxy, one.model, backend) for one in (source, target)],
+            match_cells(source, target, NO_LANDMARKS),
         ),
+        "of which one assignment": lambda: to_numpy(assign(scores)),
+        "whole match, 5,000 vertices": lambda: match(first, second, device=device),
+        "bijection on 10,000 points": lambda: filter_map(*checks.meshes(), points, samples=10_000, device=device),
     }
     return {name: milliseconds(piece) for name, piece in work.items()}
 
@@ -66,19 +70,19 @@ def main() -> None:
     import torch
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"], help="cpu tries the script with no GPU")
+    parser.add_argument("--device", default="best", help="cuda or mps; torch-cpu tries the script with no GPU")
     device = parser.parse_args().device
-    if device == "cuda" and not torch.cuda.is_available():
-        sys.exit("torch finds no CUDA GPU, so nothing was checked.")
     load_checkout()
-    from meshkin.core.backend import Backend
+    from meshkin.core.backend import choose_backend
 
-    print(f"torch {torch.__version__} on {torch.cuda.get_device_name() if device == 'cuda' else 'the CPU'}")
+    if not (backend := choose_backend(device)).torch_device:
+        sys.exit("torch finds no GPU, so nothing was checked.")
+    print(f"torch {torch.__version__} on {backend.name()}")
     for check in importlib.import_module("backend_checks").CHECKS:
-        check(Backend(device))
+        check(backend)
         print(f"passed: {check.__name__}", flush=True)
-    ours, theirs = timings(None), timings(device)
-    print(f"{'milliseconds':34}{'numpy':>8}{device:>8}")
+    ours, theirs = timings("cpu"), timings(device)
+    print(f"{'milliseconds':34}{'numpy':>8}{'torch':>8}")
     for name in ours:
         print(f"{name:34}{ours[name]:8.0f}{theirs[name]:8.0f}")
 

@@ -28,6 +28,7 @@ from .surface.prepare import FEWEST_NODES, prepare_surface
 from .surface.proxy import make_proxy, without_specks
 from .surface.samples import NODES_EACH, Samples, sampled
 from .surface.spectrum import eigenpairs
+from .threads import all_cores, each, together
 
 FORMAT = "meshkin bijection"
 VERSION = 1
@@ -67,6 +68,7 @@ class Bijection:
         return cls(**{one.name: arrays[one.name] for one in fields(cls)})
 
 
+@all_cores()
 def filter_map(
     source: Mesh,
     target: Mesh,
@@ -95,8 +97,10 @@ def filter_map(
     progress(0, "Sampling")
     counts = _levels(samples, slack)
     features = _features(descriptors, source, target)
-    ours = _Ladder(source, [round(count / (1 - slack)) for count in counts], features[0])
-    theirs = _Ladder(target, counts, features[1])
+    ours, theirs = together(
+        lambda: _Ladder(source, [round(count / (1 - slack)) for count in counts], features[0]),
+        lambda: _Ladder(target, counts, features[1]),
+    )
 
     def pairs(schedule: Sequence[float]) -> Iterator[tuple[kernels.Kernel, kernels.Kernel]]:
         a, b = ours.kernels(kernel, backend), theirs.kernels(kernel, backend)
@@ -189,7 +193,7 @@ def _refined(
 
     coarse = blend_matrix(partners[:, None], np.ones((len(partners), 1)), len(source.levels[level - 1].nodes))
     plan = target.parents(level) @ coarse @ source.parents(level).T
-    first, second = (kernels.local(one.levels[level].patches, kind) for one in (source, target))
+    first, second = each(lambda one: kernels.local(one.levels[level].patches, kind), (source, target))
     return local_rounds(first, second, plan, affinity)
 
 

@@ -13,6 +13,7 @@ from .archive import packed, read_archive, write_archive
 from .errors import MeshkinError
 from .geometry import blend_matrix
 from .mesh import Mesh
+from .threads import each
 
 FORMAT = "meshkin map"
 VERSION = 3
@@ -68,7 +69,8 @@ class Correspondence:
 
     def between(self, source: Mesh, target: Mesh) -> "Correspondence":
         """The same match, marked as that of these two meshes."""
-        return replace(self, source_fingerprint=source.fingerprint(), target_fingerprint=target.fingerprint())
+        ours, theirs = each(Mesh.fingerprint, (source, target))
+        return replace(self, source_fingerprint=ours, target_fingerprint=theirs)
 
     def nearest_vertices(self) -> np.ndarray:
         """(target vertices,) the source vertex with the largest weight."""

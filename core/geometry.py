@@ -137,17 +137,17 @@ def best_by(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def barycentric(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """The weights of `points` (n, 3) in the planes of `corners` (n, 3, 3). They are negative outside a triangle."""
-    normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    spokes = corners - points[:, None]
-    weights = np.einsum("nkd,nd->nk", np.cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]]), normal)
-    total = weights.sum(axis=1, keepdims=True)
-    return np.divide(weights, total, out=np.full_like(weights, 1 / 3), where=total > 0)
+    first, second, spoke = (one - corners[:, 0] for one in (corners[:, 1], corners[:, 2], points))
+    normal = np.cross(first, second)
+    sides = np.cross(spoke, second), np.cross(first, spoke), normal
+    b, c, total = (np.einsum("nd,nd->n", side, normal)[:, None] for side in sides)
+    return np.divide(np.hstack([total - b - c, b, c]), total, out=np.full((len(b), 3), 1 / 3), where=total > 0)
 
 
 def inside(weights: np.ndarray) -> np.ndarray:
     """Barycentric weights with rounding's small excursions taken back into the triangle."""
     weights = np.maximum(weights, 0)
-    return weights / weights.sum(axis=1, keepdims=True)
+    return weights / (weights @ np.ones((3, 1)))
 
 
 def nearest_rotations(matrices: np.ndarray) -> np.ndarray:

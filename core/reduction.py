@@ -5,19 +5,32 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import cKDTree
 
 from .correspondence import Correspondence
-from .geometry import adjacency, areas, best_by, components, half_edges, in_chunks, lengths, mean_by, vertex_areas
-from .mesh import Mesh
+from .geometry import (
+    adjacency,
+    areas,
+    best_by,
+    blend_matrix,
+    components,
+    half_edges,
+    in_chunks,
+    lengths,
+    mean_by,
+    vertex_areas,
+)
+from .mesh import Mesh, triangle_keys
 from .places import Places, at_vertices
-from .surface.closest import Finder
+from .surface.closest import Finder, closest_points
 from .surface.rims import border_vertices
 from .surface.weld import joined
 
 DENSE = 60_000  # vertices: past this a mesh is reduced
-ENOUGH = 22_000  # vertices to reduce to, with which lids, lips and fingers keep their shape
+ENOUGH = 30_000  # vertices to reduce to, with which lids, lips and fingers keep their shape
 # At unit area, space is cut into blocks, and each of those into as many boxes as its share of the vertices deserves.
 BLOCK, FEWEST_BOXES = 1 / 40, 3
+_DISTRICTS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +56,15 @@ class Reduced:
 
     def on_full(self, points: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The full mesh's triangle and weights at points of the light one, each of which is beside a known cluster."""
-        faces, weights = self._full_finder(points)
+        if self.mesh is self.full:
+            return self._finder(points)
+        # Many small trees are built in a fraction of the time and memory of one large one.
+        faces, weights = np.zeros(len(points), np.int64), np.zeros((len(points), 3))
+        districts = _rows_by(self._districts[clusters], self._districts.max() + 1)
+        for rows in filter(len, np.split(districts.indices, districts.indptr[1:-1])):
+            near = self._faces[np.unique(self._near[np.unique(clusters[rows])].indices)].indices
+            found, weights[rows] = closest_points(points[rows], self.full.vertices, self.full.triangles[near])
+            faces[rows] = near[found]
         astray = self._astray(self.cluster_of[self.full.triangles[faces, 0]], clusters)
         # Where the map stretches, the nearest place is rightly some edges away.
         own = self.members[clusters[astray]]
@@ -59,6 +80,7 @@ class Reduced:
         faces, weights = self._finder(points)
         corners = self.mesh.triangles[faces]
         astray = self._astray(corners[:, 0], clusters)
+        astray = astray[self._reach[clusters[astray]] > 0]  # a cluster in no triangle has no sheet to keep to
         corners[astray], weights[astray] = clusters[astray, None], [1, 0, 0]
         return Places(corners, weights)
 
@@ -69,7 +91,8 @@ class Reduced:
 
     @cached_property
     def _near(self) -> sparse.csr_array:
-        ring = adjacency(half_edges(self.mesh.triangles), len(self.mesh.vertices))
+        count = len(self.mesh.vertices)
+        ring = adjacency(half_edges(self.mesh.triangles), count) + sparse.eye_array(count, format="csr")
         return (ring @ ring).sorted_indices()
 
     @cached_property
@@ -87,8 +110,14 @@ class Reduced:
         return Finder(self.mesh.vertices, self.mesh.triangles)
 
     @cached_property
-    def _full_finder(self) -> Finder:
-        return Finder(self.full.vertices, self.full.triangles)
+    def _districts(self) -> np.ndarray:
+        """(vertices,) compact groups, as a k-d tree's order keeps neighbours together."""
+        return cKDTree(self.mesh.vertices).indices.argsort() * _DISTRICTS // len(self.mesh.vertices)
+
+    @cached_property
+    def _faces(self) -> sparse.csr_array:
+        """(vertices, full's triangles): those that start in each cluster."""
+        return _rows_by(self.cluster_of[self.full.triangles[:, 0]], len(self.mesh.vertices))
 
 
 def reduced(full: Mesh) -> Reduced:
@@ -123,6 +152,9 @@ def reduced(full: Mesh) -> Reduced:
         mean_by(cluster_of, full.vertices, say, cluster_of.max() + 1),
         in_chunks(not_collapsed, triangles),
     )
+    # Where a cluster is hemmed in by two others, two triangles lie back to back. Their rim would be taken for a border.
+    _, first, copies = np.unique(triangle_keys(corners), return_index=True, return_counts=True)
+    corners = corners[np.sort(first[copies != 2 * np.median(copies)])]
     if areas(vertices, corners).sum() < 0.5 * size**2:  # it is mostly specks or wires, which merging would wipe out
         return Reduced(full, full, np.arange(count))
     return Reduced(full, Mesh(vertices, corners, full.name), cluster_of)
@@ -148,6 +180,10 @@ def carried(found: Correspondence, source: Reduced, target: Reduced) -> Correspo
         source_vertex_count=len(source.full.vertices),
         next_landmark=weakest,
     )
+
+
+def _rows_by(labels: np.ndarray, count: int) -> sparse.csr_array:
+    return blend_matrix(labels[:, None], np.ones((len(labels), 1), bool), count).T.tocsr()
 
 
 def _boxes(points: np.ndarray, areas: np.ndarray) -> np.ndarray:
