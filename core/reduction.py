@@ -80,7 +80,6 @@ class Reduced:
         faces, weights = self._finder(points)
         corners = self.mesh.triangles[faces]
         astray = self._astray(corners[:, 0], clusters)
-        astray = astray[self._reach[clusters[astray]] > 0]  # a cluster in no triangle has no sheet to keep to
         corners[astray], weights[astray] = clusters[astray, None], [1, 0, 0]
         return Places(corners, weights)
 
@@ -157,7 +156,10 @@ def reduced(full: Mesh) -> Reduced:
     corners = corners[np.sort(first[copies != 2 * np.median(copies)])]
     if areas(vertices, corners).sum() < 0.5 * size**2:  # it is mostly specks or wires, which merging would wipe out
         return Reduced(full, full, np.arange(count))
-    return Reduced(full, Mesh(vertices, corners, full.name), cluster_of)
+    used, corners = np.unique(corners, return_inverse=True)
+    into = cKDTree(vertices[used]).query(vertices)[1]  # for the clusters that are in no triangle
+    into[used] = np.arange(len(used))
+    return Reduced(full, Mesh(vertices[used], corners.reshape(-1, 3), full.name), into[cluster_of])
 
 
 def carried(found: Correspondence, source: Reduced, target: Reduced) -> Correspondence:

@@ -58,7 +58,8 @@ def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray |
     if source.triangles.shape != target.triangles.shape:
         return None
     corners = [_welded(mesh) for mesh in (source, target)]
-    if not np.array_equal(*(np.bincount(np.bincount(one.ravel()))[1:] for one in corners)):  # how many of each valence
+    ours, theirs = (np.bincount(np.bincount(one.ravel()))[1:] for one in corners)  # how many of each valence
+    if not np.array_equal(ours, theirs):
         return None
     a, b = map(_web, corners)
     if not np.array_equal(np.sort(a.colour), np.sort(b.colour)):

@@ -106,12 +106,14 @@ def test_the_command_trains_the_baseline_without_labels_and_match_takes_its_mode
     assert len(meshkin.Correspondence.load(tmp_path / "map.npz").faces) == len(chair(levels=1).vertices)
 
 
-def test_a_rigged_file_is_read_with_its_bones(blender, tmp_path):
+def test_a_rigged_file_is_read_with_its_bones(blender, tmp_path, monkeypatch):
     from commands import add_rigged_egg, top_weights
     from meshkin.cli.library import Folder
 
     add_rigged_egg()
     blender.ops.wm.save_as_mainfile(filepath=str(tmp_path / "egg.blend"), copy=True)
+    # As in the command, whose own process has not loaded bpy.
+    monkeypatch.setattr(sys, "path", [one for one in sys.path if "scripts" not in one])
     [read] = Folder([tmp_path / "egg.blend"], True, "")
     assert read.weights.toarray()[:, read.bones.index("Top")] == pytest.approx(top_weights(), abs=1e-6)
 
