@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from unittest.mock import patch
 
-from meshkin.core import coarse
+from meshkin.core import attempts, coarse
 from meshkin.core.fit import closeups, locking, wrap
+from meshkin.core.fit.schedule import WIDE
 from meshkin.core.fmnet import readings
 from meshkin.core.pmf.filter import Filter
 
@@ -21,7 +23,7 @@ WITHOUT: dict[str, Callable[[], AbstractContextManager]] = {
     "filter": lambda: patch.multiple(
         Filter, run=lambda self, _: self.soften(self.affinity), finish=lambda _, plan: plan
     ),
-    "fit": lambda: patch.object(wrap, "ROUNDS", 0),
+    "fit": lambda: patch.object(attempts, "wrap", partial(wrap.wrap, schedule=WIDE._replace(rounds=0))),
     "locking": lambda: patch.object(locking, "FEWEST", 2),
     "close-ups": lambda: patch.object(closeups, "FEWEST_VERTICES", 10**9),
 }

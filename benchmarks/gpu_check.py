@@ -61,7 +61,9 @@ def timings(device: str) -> dict[str, float]:
         ),
         "of which one assignment": lambda: to_numpy(assign(scores)),
         "whole match, 5,000 vertices": lambda: match(first, second, device=device),
-        "bijection on 10,000 points": lambda: filter_map(source.mesh, target.mesh, points, samples=10_000, device=device),
+        "bijection on 10,000 points": lambda: filter_map(
+            source.mesh, target.mesh, points, samples=10_000, device=device
+        ),
     }
     return {name: milliseconds(piece) for name, piece in work.items()}
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 class Schedule(NamedTuple):
     # A pull of `p` against the bending energy smooths over about `1 / sqrt(p)` of the target's size.
     pulls: tuple[float, ...] = (300, 1000, 3000, 15000)  # of closest points, stage by stage
+    rounds: int = 3  # at each pull
     cell_pull: float = 200  # what is left of the cells' pull once they take over
     normal_weight: float = 0.03  # the distance that a unit difference in normal is worth
     crease_weight: float = 0  # and one in how hollow the surface is
@@ -17,5 +18,7 @@ class Schedule(NamedTuple):
 
 
 WIDE = Schedule()
-CLOSE = Schedule(cell_pull=30, normal_weight=0.05, crease_weight=0.02, slide=0.1, slide_back=0.2, blurs=(20, 40))
-CLOSEST = Schedule(cell_pull=70, normal_weight=0.06, slide=0.5, blurs=(10, 8))
+CLOSE = Schedule(
+    rounds=4, cell_pull=30, normal_weight=0.05, crease_weight=0.02, slide=0.1, slide_back=0.2, blurs=(20, 40)
+)
+CLOSEST = Schedule(rounds=6, cell_pull=70, normal_weight=0.06, slide=0.5, blurs=(10, 8))

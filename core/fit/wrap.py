@@ -13,7 +13,6 @@ from .forces import CellPull, RimPull, SurfacePull
 from .schedule import WIDE, Schedule
 
 FIRST_PULL = 500.0  # of the cells alone
-ROUNDS = 4  # at each pull
 LANDMARK_PULL = 30.0  # against about 4 for a node's own neighbours
 RIM_PULL = 4.0  # a rim's, against that of the surface beside it
 
@@ -49,7 +48,7 @@ def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks, s
         pulls *= 1 + on_rims
         pulls[pinned] = LANDMARK_PULL / skin.areas[pinned]
         solve = deformation.solver(pulls)
-        for _ in range(ROUNDS):
+        for _ in range(schedule.rounds):
             steps = by_cells(positions)
             if stage:
                 steps = schedule.cell_pull / pull * steps + by_surface(

@@ -59,17 +59,14 @@ def read_shape(proxy: Proxy, model: Model, backend: Backend, turns: Sequence[np.
     if len(turns):
         return [reading(turn, look(turn)[0], 1 / len(turns)) for turn in turns]
     views = [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]
-    seen = each(look, views[:2])
-    if np.sum(seen[0][1] * seen[1][1]) <= 3 * UNANIMOUS:
-        seen += each(look, views[2:])
+    votes = each(lambda turn: look(turn)[1], views[:2])
+    if np.sum(votes[0] * votes[1]) <= 3 * UNANIMOUS:
+        votes += each(lambda turn: look(turn)[1], views[2:])
     readings: list[Reading] = []
-    for turn, support in _opinions(np.array([vote for _, vote in seen]))[:MOST_READINGS]:
-        if angle_between(turn, views[0]) < SETTLED / 3:
-            turn, direct = views[0], seen[0][0]
-        else:
-            direct, vote = look(turn)
-            if angle_between(turn, better := nearest_rotations(vote)) > SETTLED:
-                turn, direct = better, look(better)[0]
+    for turn, support in _opinions(np.array(votes))[:MOST_READINGS]:
+        direct, vote = look(turn)
+        if angle_between(turn, better := nearest_rotations(vote)) > SETTLED:
+            turn, direct = better, look(better)[0]
         if all(angle_between(turn, earlier.turn) > SAME_WAY for earlier in readings):
             readings.append(reading(turn, direct, support))
     return readings
