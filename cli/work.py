@@ -1,5 +1,8 @@
 """What a worker process is asked to do."""
 
+import ctypes
+import gc
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +31,7 @@ def perform(task: Task, progress: Progress) -> Result:
     progress(0, "Opening the files")
     prepare(task, progress)
     task.check_input(task.target)
-    with _blamed_on(task.target):
+    with _blamed_on(task.target), _tidily():
         if task.needs_blender:
             from .scenes import transfer_files
 
@@ -36,6 +39,17 @@ def perform(task: Task, progress: Progress) -> Result:
         found, result = match_files(task, progress)
         found.save(task.output)
         return replace(result, outputs=digests(task.output))
+
+
+@contextmanager
+def _tidily() -> Iterator[None]:
+    """Hand back a target's memory. glibc would keep the holes that it leaves, which the next may not fit into."""
+    try:
+        yield
+    finally:
+        gc.collect()
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
 
 
 @contextmanager

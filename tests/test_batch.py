@@ -1,10 +1,12 @@
 """Batches. Those that only need to be scheduled make maps, which is quicker than starting Blender."""
 
+import gc
 import json
 import os
 import signal
 import subprocess
 import time
+import tracemalloc
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -13,6 +15,9 @@ from commands import COMMAND, egg, here, is_rigged_egg, meshkin, write_obj
 from meshkin import Correspondence
 from meshkin.cli.batch import pool
 from meshkin.cli.batch.ledger import Ledger
+from meshkin.cli.settings import TransferSettings
+from meshkin.cli.tasks import Task
+from meshkin.cli.work import perform
 from shapes import chair, sphere
 
 
@@ -166,9 +171,6 @@ def test_the_result_is_the_panels_whatever_came_before_it(blender, tmp_path):
 
 def test_the_source_is_opened_and_prepared_once(hero, tmp_path, monkeypatch):
     from meshkin.addon import files
-    from meshkin.cli.settings import TransferSettings
-    from meshkin.cli.tasks import Task
-    from meshkin.cli.work import perform
     from meshkin.core import shelf
 
     opened, prepared, open_scene, prepare = [], [], files.open_scene, shelf.prepare
@@ -178,6 +180,23 @@ def test_the_source_is_opened_and_prepared_once(hero, tmp_path, monkeypatch):
         target = write_obj(tmp_path / "ball.obj", sphere(1, size))
         perform(Task(hero, target, tmp_path / "out.glb", TransferSettings(garment=False)), lambda *_: None)
     assert opened == [hero, target, target] and prepared.count("Hero") <= 1 < prepared.count("ball")
+
+
+def test_a_worker_keeps_nothing_of_the_targets_that_it_has_done(hero, tmp_path):
+    from scenes import contents
+
+    def held_after(targets):
+        for target in targets:
+            perform(Task(hero, target, tmp_path / "out.glb", TransferSettings(), picture_size=64), lambda *_: None)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0], contents()[0]
+
+    targets = eggs(tmp_path, 12)
+    held_after(targets[:1])
+    tracemalloc.start()
+    early, late = held_after(targets[1:4]), held_after(targets[4:])
+    tracemalloc.stop()
+    assert late[1] == early[1] and late[0] - early[0] < 8 * 10_000  # bytes: one egg's mesh is more than that
 
 
 def test_a_second_run_redoes_only_what_has_changed(tmp_path):
