@@ -35,6 +35,7 @@ extension: .venv/with-blender
 
 bench: .venv/with-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/awkward.py
 
 papers: .venv/with-recipe
 	$(BIN)/python benchmarks/papers.py

@@ -13,6 +13,7 @@ from meshkin.core.geometry import components, half_edges, rotation_between, vert
 from meshkin.core.places import Places
 from meshkin.core.surface.closest import closest_points
 from meshkin.models.recipe.bodies import Bodies
+from staging import add_mesh
 
 KEYS: dict[str, dict] = {
     "belly": {"local_changes_kwargs": {"stomach-pregnant-incr": 0.7}},
@@ -94,27 +95,3 @@ class Anny:
             faces, weights = closest_points(vertices, apart, self.triangles)
             vertices = vertices - part[self.triangles[faces, :1]]
         return add_mesh("Target", vertices, triangles), Places(self.triangles[faces], weights)
-
-
-def add_mesh(name: str, vertices: np.ndarray, triangles: np.ndarray) -> Any:
-    data = blender.data.meshes.new(name)
-    data.from_pydata(vertices.tolist(), [], triangles.tolist(), shade_flat=False)
-    item = blender.data.objects.new(name, data)
-    blender.context.scene.collection.objects.link(item)
-    return item
-
-
-def add_texture(item: Any, pixels: np.ndarray, is_float: bool) -> Any:
-    """An emitting material with an image of these (side, side, 3) values."""
-    image = blender.data.images.new("Texture", len(pixels), len(pixels), float_buffer=is_float, is_data=True)
-    image.pixels.foreach_set(np.dstack([pixels, np.ones_like(pixels[..., 0])]).astype(np.float32).ravel())
-    material = blender.data.materials.new("Material")
-    material.use_nodes = True
-    tree = material.node_tree
-    tree.nodes.active = node = tree.nodes.new("ShaderNodeTexImage")
-    node.image, shader = image, tree.nodes["Principled BSDF"]
-    shader.inputs["Emission Strength"].default_value = 1
-    tree.links.new(node.outputs["Color"], shader.inputs["Emission Color"])
-    item.data.materials.clear()
-    item.data.materials.append(material)
-    return node

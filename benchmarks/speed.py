@@ -105,10 +105,12 @@ def plot(rows: dict[str, list[Row]], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def command(*arguments: str | Path, runs: int = 1) -> None:
-    line = [Path(sys.executable).with_name("meshkin"), *arguments]
-    taken = seconds(lambda: subprocess.run(line, check=True, capture_output=True), runs)
-    print(f"meshkin {arguments[0]}: {taken:.2f} s", flush=True)
+def command(*arguments: str | Path, runs: int = 1) -> float:
+    def run() -> None:
+        done = subprocess.run([Path(sys.executable).with_name("meshkin"), *arguments], capture_output=True, text=True)
+        assert done.returncode in (0, 3), done.stderr
+
+    return seconds(run, runs)
 
 
 def main(picture: Annotated[Path, typer.Option()] = ROOT / "docs" / "speed.png") -> None:
@@ -128,10 +130,11 @@ def main(picture: Annotated[Path, typer.Option()] = ROOT / "docs" / "speed.png")
     for count in (1000, 10_000, 50_000):
         taken = seconds(partial(filter_map, source, target, np.column_stack([points, points]), samples=count))
         print(f"meshkin.filter_map, {count:,} samples: {taken:.1f} s", flush=True)
-    command("--help", runs=5)
+    print(f"meshkin --help: {command('--help', runs=5):.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         for name, output in (("match", "map.npz"), ("transfer", "out.blend")):
-            command(name, DEMO / "source.glb", DEMO / "target.ply", "-o", Path(folder) / output)
+            taken = command(name, DEMO / "source.glb", DEMO / "target.ply", "-o", Path(folder) / output)
+            print(f"meshkin {name} on the demo's bodies: {taken:.1f} s")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import igl
 import meshkin
 import numpy as np
 import typer
-from known_pairs import HEIGHT, Anny, Body, add_mesh, add_texture
+from known_pairs import HEIGHT, Anny, Body
 from meshkin.addon.arrays import read, read_floats, read_indices, write
 from meshkin.addon.character import read_character
 from meshkin.addon.choices import MatchChoices, values
@@ -35,6 +35,7 @@ from meshkin.models.recipe.assets import CATALOGUE, read_figures
 from meshkin.models.recipe.bodies import Bodies
 from meshkin.models.recipe.skeleton import PARENTS, bones
 from scipy import sparse
+from staging import add_mesh, add_texture
 
 NOTHING = {"vertex_groups": False, "uvs": False, "shape_keys": False, "attributes": False, "textures": "NEVER"}
 BUILDS = {"slim woman": (1, 0.7, 0.3), "stout man": (0, 0.9, 1), "child": (0.5, 0.3, 0.5)}  # gender, age, weight

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from .backend import Backend
 from .fmnet.functional_map import Spectrum
 from .fmnet.model import Model
-from .fmnet.readings import Reading, read_shape
+from .fmnet.readings import Reading, closeup_shares, read_shape
 from .geometry import adjacency, mean_by
 from .mesh import Mesh
 from .places import Places
@@ -64,6 +64,11 @@ class Shape:
     def points(self) -> np.ndarray:
         """The mesh's vertices in the surface's space."""
         return self.surface.normalised(self.mesh.vertices)
+
+    @cached_property
+    def closeup_shares(self) -> np.ndarray:
+        """(skin nodes, close-ups)"""
+        return self.on_nodes(closeup_shares(self.readings[0], self.model))
 
     @cached_property
     def image(self) -> "Shape":

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from ..coarse import match_cells
 from ..errors import MeshkinError
 from ..fmnet.model import HAND, HEAD, Model, closeup_model
-from ..fmnet.readings import closeup_shares, read_shape
+from ..fmnet.readings import read_shape
 from ..geometry import smoothstep, vertex_normals
 from ..landmarks import Landmarks
 from ..mesh import Mesh
@@ -102,7 +102,7 @@ def _wanted(source: Shape, target: Shape, placement: Placement) -> Iterator[tupl
 
 
 def _regions(shape: Shape) -> Iterator[Region]:
-    for share in shape.on_nodes(closeup_shares(shape.readings[0], shape.model)).T:
+    for share in shape.closeup_shares.T:
         vertices = shape.on_vertices(share) > 0.5
         fineness = len(np.unique(shape.surface.twin[vertices])) / max((share > 0.5).sum(), 1)
         yield Region(vertices, fineness, np.average(share, weights=shape.surface.skin.areas) > WHOLE)

@@ -17,6 +17,7 @@ class Deformation:
     """The energy `Σ w |(y_i - y_j) - T (x_i - x_j)|² + Σ pull area |y - goal|²` on a skin, with a `T` for each cell."""
 
     def __init__(self, shape: Shape, blurs: tuple[int, int]) -> None:
+        self.order: np.ndarray | None = None  # of the nodes for factorising, which takes half the time to find
         self.scale_blur, self.stretch_blur = blurs
         self.nodes, self.cells = nodes, cells = shape.surface.skin, shape.proxy.cells
         weights = nodes.conductances()
@@ -53,10 +54,17 @@ class Deformation:
     def solver(self, pulls: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         """For a pull on each node: a function from the cells' linear maps and the nodes' goals to their positions."""
         pulls = pulls * self.nodes.areas
-        system = (self.stiffness + sparse.diags_array(pulls)).tocsc()
-        solve = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+        system, order = (self.stiffness + sparse.diags_array(pulls)).tocsc(), self.order
+        options = {"diag_pivot_thresh": 0, "relax": 8, "panel_size": 1, "options": {"SymmetricMode": True}}
+        if order is None:
+            factors, order = splu(system, "MMD_AT_PLUS_A", **options), np.arange(len(pulls))
+            self.order = factors.perm_c.argsort()
+        else:
+            factors = splu(system[order][:, order], "NATURAL", **options)
+        back = order.argsort()
 
         def positions(linear: np.ndarray, goals: np.ndarray) -> np.ndarray:
-            return solve(self.forces @ transposed(linear).reshape(-1, 3) + pulls[:, None] * goals)
+            loads = self.forces @ transposed(linear).reshape(-1, 3) + pulls[:, None] * goals
+            return factors.solve(loads[order])[back]
 
         return positions
