@@ -30,7 +30,8 @@ def on_cluster(address: str, run: str, say: Callable[[str], None]) -> Iterator[E
     from distributed import Client
     from distributed.comm import get_address_host_port
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors come with tracebacks, and are raised too
+    for name in ("distributed", "distributed.client"):  # what they log comes with tracebacks, and is raised too
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         get_address_host_port(address)  # a client with a malformed one hangs as it closes
         client = Client(address, set_as_default=False)
