@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Schedule(NamedTuple):
     # A pull of `p` against the bending energy smooths over about `1 / sqrt(p)` of the target's size.
     pulls: tuple[float, ...] = (300, 1000, 3000, 15000)  # of closest points, stage by stage
-    rounds: int = 3  # at each pull
+    rounds: int = 4  # at each pull
     cell_pull: float = 200  # what is left of the cells' pull once they take over
     normal_weight: float = 0.03  # the distance that a unit difference in normal is worth
     crease_weight: float = 0  # and one in how hollow the surface is

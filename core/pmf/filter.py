@@ -61,8 +61,8 @@ class Filter:
 
 
 def _samples(masses: Array) -> Array:
-    """Half as many cells as there are, which is ample for the modes, each drawn in proportion to its mass, by systematic sampling."""
+    """As many cells as there are, each drawn in proportion to its mass, by systematic sampling."""
     xp = array_namespace(masses)
-    count = masses.shape[0] // 2
+    count = masses.shape[0]
     steps = (xp.arange(count, dtype=masses.dtype, device=device(masses)) + 0.5) / count
     return xp.searchsorted(xp.cumulative_sum(masses), steps)
