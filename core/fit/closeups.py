@@ -58,7 +58,7 @@ def sharpened(source: Shape, target: Shape, placement: Placement, landmarks: Lan
         return (
             ours,
             theirs,
-            _matched(ours, theirs, _within(landmarks, ours, theirs), source.model is closeup_model(HEAD)),
+            _matched(ours, theirs, _within(landmarks, ours, theirs), source.model.template == HEAD),
         )
 
     for ours, theirs, close in filter(None, each(looked, _wanted(source, target, placement))):
@@ -94,7 +94,7 @@ def _wanted(source: Shape, target: Shape, placement: Placement) -> Iterator[tupl
         whole, fineness = ours.whole or theirs.whole, max(ours.fineness, theirs.fineness)
         if min(ours.vertices.sum(), theirs.vertices.sum()) < FEWEST_VERTICES:
             continue
-        if source.model is closeup_model(HEAD) if whole else fineness < FINER:
+        if source.model.template == HEAD if whole else fineness < FINER:
             continue
         if _is_settled(source, target, placement, theirs.vertices, coarse=fineness < 2 * FINER and not whole):
             continue

@@ -21,6 +21,7 @@ SHIPPED = Path(__file__).parents[2] / "models" / "meshkin.npz"
 @dataclass(frozen=True, eq=False)
 class Model:
     weights: dict[str, np.ndarray]
+    template: int | None = None  # of a close-up model
 
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
@@ -77,4 +78,4 @@ def closeup_model(template: int) -> Model:
         for name in weights
         if name.startswith("anchors") and len(weights[name]) > 1
     }
-    return Model(weights | own)
+    return Model(weights | own, template)
