@@ -8,14 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .core.bijection import Bijection, filter_map
     from .core.correspondence import Correspondence
     from .core.errors import MeshkinError
+    from .core.learning.training import train
     from .core.mesh import Mesh
     from .core.pipeline import match
     from .core.places import SurfacePoint
+    from .core.pmf.bijection import Bijection, filter_map
     from .core.rigged import Rigged
-    from .core.training import train
 
 __all__ = [
     "Bijection",
@@ -29,15 +29,15 @@ __all__ = [
     "train",
 ]
 _HOMES = {
-    "Bijection": "bijection",
+    "Bijection": "pmf.bijection",
     "Correspondence": "correspondence",
     "Mesh": "mesh",
     "MeshkinError": "errors",
     "Rigged": "rigged",
     "SurfacePoint": "places",
-    "filter_map": "bijection",
+    "filter_map": "pmf.bijection",
     "match": "pipeline",
-    "train": "training",
+    "train": "learning.training",
 }
 
 

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from unittest.mock import patch
 
-from meshkin.core import attempts, coarse
-from meshkin.core.fit import closeups, locking, wrap
+from meshkin.core import coarse
+from meshkin.core.fit import attempts, closeups, locking, wrap
 from meshkin.core.fit.schedule import WIDE
 from meshkin.core.fmnet import readings
 from meshkin.core.pmf.filter import Filter

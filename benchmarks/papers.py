@@ -16,7 +16,6 @@ import typer
 from matplotlib.figure import Figure
 from meshkin.cli.shutdown import run_and_leave
 from meshkin.core.backend import Backend
-from meshkin.core.bijection import TIMES
 from meshkin.core.fmnet.functional_map import functional_map, soft_correspondence
 from meshkin.core.fmnet.model import shipped_model
 from meshkin.core.fmnet.shot import describe_shot, shot
@@ -25,6 +24,7 @@ from meshkin.core.learning.library import Library
 from meshkin.core.learning.pairwise import PairTrainer
 from meshkin.core.learning.tuning import Tuning
 from meshkin.core.places import Places
+from meshkin.core.pmf.bijection import TIMES
 from meshkin.core.shape import Shape, prepare
 from meshkin.core.surface.proxy import farthest_points
 from meshkin.core.surface.samples import middles

@@ -9,25 +9,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import cKDTree
 
-from .attempts import adapted, first_attempt, torn
 from .backend import Backend, check_device, need_torch, on_device
 from .correspondence import Correspondence
 from .exact import renumbered_copy, same_order_copy, with_points
 from .exclusion import excluded_vertices, included
+from .fit.attempts import adapted, first_attempt, torn
 from .fit.closeups import sharpened
 from .fit.confidence import next_landmark, node_confidence
 from .fit.landing import Landing
 from .fit.locking import locked
 from .fit.placement import placed
-from .flat import flat_match, is_flat_against
 from .fmnet.model import Model, chosen_model
 from .garment import garment_match, is_garment
 from .landmarks import Landmarks, Pairs, checked_landmarks
 from .mesh import Mesh
 from .progress import Progress, silent, within
-from .reduction import carried
 from .shape import Shape
 from .shelf import Shelf
+from .standins.flat import flat_match, is_flat_against
+from .standins.reduction import carried
 from .surface.weld import twins
 from .threads import all_cores, each, together
 

@@ -10,8 +10,8 @@ import numpy as np
 from .backend import Backend
 from .fmnet.model import Model
 from .mesh import Mesh
-from .reduction import DENSE, Reduced, reduced
 from .shape import Shape, prepare
+from .standins.reduction import DENSE, Reduced, reduced
 
 _MOST = 2  # a source and a target
 

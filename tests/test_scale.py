@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh, MeshkinError
-from meshkin.core import reduction, threads
+from meshkin.core import threads
 from meshkin.core.geometry import area_vectors, best_by, half_edges, in_chunks, nearest_rotations, unique_edges
 from meshkin.core.places import at_vertices
+from meshkin.core.standins import reduction
 from meshkin.core.surface.closest import closest_points
 from meshkin.core.surface.rims import border_edges
 from shapes import chair, joined, misses, sheet, soup, sphere, true_match, welded

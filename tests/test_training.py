@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from commands import here, write_obj
 from meshkin import Mesh, MeshkinError, Rigged
-from meshkin.core import attempts
 from meshkin.core.backend import Backend
+from meshkin.core.fit import attempts
 from meshkin.core.fmnet.model import Model, chosen_model, shipped_model
 from meshkin.core.learning import adaptation
 from meshkin.core.learning.initial import initial_weights
@@ -36,7 +36,7 @@ class Interrupted(Exception):
 def trained(tmp_path_factory):
     path = tmp_path_factory.mktemp("training") / "chairs.npz"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("meshkin.core.training.CHECKS", 2)
+        patch.setattr("meshkin.core.learning.training.CHECKS", 2)
         yield path, meshkin.train(CHAIRS, path, steps=16)
 
 

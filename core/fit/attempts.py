@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .coarse import CellMatch, match_cells
-from .fit.confidence import strain
-from .fit.wrap import Wrap, wrap
-from .guesses.guess import Guess
+from ..coarse import CellMatch, match_cells
+from ..guesses.guess import Guess
+from ..landmarks import Landmarks
+from ..progress import Progress
+from ..shape import Shape
+from ..surface.proxy import distortion
+from .confidence import strain
 from .joins import joins
-from .landmarks import Landmarks
-from .progress import Progress
-from .shape import Shape
-from .surface.proxy import distortion
+from .wrap import Wrap, wrap
 
 WORTH_KEEPING = 0.97  # of the misfit, which a second try must get under
 DISTORTION = 0.5  # its say in judging an adapted match. Alone it would mislead, as adapting minimises it.
@@ -66,7 +66,7 @@ def torn(attempt: Attempt) -> Attempt:
 
 def adapted(attempt: Attempt, progress: Progress) -> Attempt:
     """With the network trained on this pair."""
-    from .learning.adaptation import adapted_guess
+    from ..learning.adaptation import adapted_guess
 
     guess = adapted_guess(attempt.source, attempt.target, attempt.cells, attempt.landmarks, progress)
     new = _refitted(replace(attempt, adapted=True), guess)

@@ -1,34 +1,27 @@
 """The product manifold filter on its own: from a rough or sparse map to a true bijection between samples."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
-from .archive import read_archive, write_archive
-from .backend import Backend, choose_backend, to_numpy
-from .errors import MeshkinError
-from .fmnet.functional_map import Spectrum
-from .geometry import blend_matrix, unit
-from .landmarks import Pairs, checked_landmarks
-from .mesh import Mesh
-from .places import Places
-from .pmf import kernels, starts
-from .pmf.exact_rounds import dense_rounds, local_rounds
-from .progress import Progress, silent
-from .surface.geodesics import geodesics
-from .surface.prepare import FEWEST_NODES, prepare_surface
-from .surface.proxy import make_proxy, without_specks
-from .surface.samples import NODES_EACH, Samples, sampled
-from .surface.spectrum import eigenpairs
-from .threads import all_cores, each, together
+from ..archive import read_archive, write_archive
+from ..backend import choose_backend, to_numpy
+from ..errors import MeshkinError
+from ..geometry import blend_matrix
+from ..landmarks import Pairs, checked_landmarks
+from ..mesh import Mesh
+from ..places import Places
+from ..progress import Progress, silent
+from ..threads import all_cores, each, together
+from . import kernels, starts
+from .exact_rounds import dense_rounds, local_rounds
+from .ladder import Ladder
 
 FORMAT = "meshkin bijection"
 VERSION = 1
@@ -36,7 +29,6 @@ FEWEST_SAMPLES, MOST_SAMPLES, MOST_SLACK, MOST_ROUNDS = 50, 100_000, 0.9, 1000
 TIMES = tuple(np.geomspace(2.6e-2, 5.2e-4, 10))  # the authors'
 DENSE = 1000  # source samples: up to here every pair is a candidate
 GROWTH = 2.5  # the most that the samples multiply from one level to the next
-MODES = 150
 LANDMARK_SAY = 0.5  # of a landmark in every round, at its own place, against 1 for a perfect neighbourhood
 
 
@@ -98,8 +90,8 @@ def filter_map(
     counts = _levels(samples, slack)
     features = _features(descriptors, source, target)
     ours, theirs = together(
-        lambda: _Ladder(source, [round(count / (1 - slack)) for count in counts], features[0]),
-        lambda: _Ladder(target, counts, features[1]),
+        lambda: Ladder(source, [round(count / (1 - slack)) for count in counts], features[0]),
+        lambda: Ladder(target, counts, features[1]),
     )
 
     def pairs(schedule: Sequence[float]) -> Iterator[tuple[kernels.Kernel, kernels.Kernel]]:
@@ -133,59 +125,7 @@ def filter_map(
     return Bijection(faces, weights, *theirs.points(-1), nearest[last.sample_of[theirs.node_of]], np.array(energies))
 
 
-class _Ladder:
-    """One mesh's samples, from coarse to fine."""
-
-    def __init__(self, mesh: Mesh, counts: list[int], features: np.ndarray) -> None:
-        self.mesh, self.values = mesh, features
-        self.surface = prepare_surface(mesh, fewest=max(FEWEST_NODES, NODES_EACH * counts[-1]))
-        self.node_of = self.surface.host_of[self.surface.node_of_mesh]
-        proxy = make_proxy(self.surface.skin)
-        coarser = proxy.regions[proxy.cell_of] * len(proxy.cells) + proxy.cell_of
-        self.levels: list[Samples] = [sampled(proxy.skin, count, coarser) for count in counts]
-
-    def points(self, level: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.surface.at_nodes(self.levels[level].nodes, self.mesh)
-
-    def places(self, level: int) -> Places:
-        faces, weights = self.points(level)
-        return Places(self.mesh.triangles[faces], weights)
-
-    def features(self, level: int) -> np.ndarray:
-        count = len(self.levels[level].nodes)
-        return unit(self.places(level).of(self.values)) if self.values.size else np.zeros((count, 0))
-
-    def samples_at(self, places: Places) -> np.ndarray:
-        return self.levels[0].sample_of[self.surface.nodes_at(places, self.surface.normalised(self.mesh.vertices))]
-
-    def parents(self, level: int) -> sparse.csr_array:
-        """(samples, the level before's samples)"""
-        fine, coarse = self.levels[level], self.levels[level - 1]
-        return blend_matrix(coarse.sample_of[fine.nodes, None], np.ones((len(fine.nodes), 1)), len(coarse.nodes))
-
-    def kernels(self, kind: str, backend: Backend) -> Callable[[float], kernels.Kernel]:
-        """At the coarsest level, by time."""
-        if kind == "gaussian":
-            return lambda time: kernels.gaussian(backend.put(self._distances), time)
-        return lambda time: kernels.even_heat(Spectrum(*map(backend.put, self._spectrum)), time)
-
-    @cached_property
-    def side(self) -> starts.Side:
-        return starts.Side(self.mesh, self.places(0), self.levels[0].sample_of[self.node_of])
-
-    @cached_property
-    def _distances(self) -> np.ndarray:
-        return geodesics(self.levels[0].patches)
-
-    @cached_property
-    def _spectrum(self) -> Spectrum:
-        patches = without_specks(self.levels[0].patches)
-        return Spectrum(patches.areas, *eigenpairs(patches, min(MODES, len(patches) // 2)))
-
-
-def _refined(
-    source: _Ladder, target: _Ladder, level: int, partners: np.ndarray, kind: str, weight: float
-) -> np.ndarray:
+def _refined(source: Ladder, target: Ladder, level: int, partners: np.ndarray, kind: str, weight: float) -> np.ndarray:
     ours, theirs = source.features(level), weight * target.features(level)
 
     def affinity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

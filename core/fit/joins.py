@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, dijkstra, maximum_flow
 
-from .geometry import half_edges, unique_edges, vertex_normals
-from .shape import Shape
+from ..geometry import half_edges, unique_edges, vertex_normals
+from ..shape import Shape
 
 # Lengths are at unit area.
 TORN = 0.3  # neighbouring cells that land this far apart, along the other surface, lie across a join

@@ -7,20 +7,20 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from .correspondence import Correspondence
-from .fmnet.readings import read_shape
-from .fmnet.turns import principal_axes
-from .geometry import adjacency, area_vectors, areas, laplacian
-from .landmarks import Landmarks
-from .mesh import Mesh
-from .places import Places
-from .shape import Shape
-from .surface.closest import closest_points
-from .surface.patches import vertex_patches
-from .surface.prepare import SPACING
-from .surface.refine import affordable_length, split_long_edges
-from .surface.rims import border_vertices
-from .surface.weld import sound_faces, twins
+from ..correspondence import Correspondence
+from ..fmnet.readings import read_shape
+from ..fmnet.turns import principal_axes
+from ..geometry import adjacency, area_vectors, areas, laplacian
+from ..landmarks import Landmarks
+from ..mesh import Mesh
+from ..places import Places
+from ..shape import Shape
+from ..surface.closest import closest_points
+from ..surface.patches import vertex_patches
+from ..surface.prepare import SPACING
+from ..surface.refine import affordable_length, split_long_edges
+from ..surface.rims import border_vertices
+from ..surface.weld import sound_faces, twins
 
 FLAT = 2e-3  # at unit area: how far a flat figure may stray from its plane
 OPEN = 0.3  # a sheet, whose normals agree this well, is matched with a flat figure as it is

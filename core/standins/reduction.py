@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from .correspondence import Correspondence
-from .geometry import (
+from ..correspondence import Correspondence
+from ..geometry import (
     adjacency,
     areas,
     best_by,
@@ -20,11 +20,11 @@ from .geometry import (
     mean_by,
     vertex_areas,
 )
-from .mesh import Mesh, triangle_keys
-from .places import Places, at_vertices
-from .surface.closest import Finder, closest_points
-from .surface.rims import border_vertices
-from .surface.weld import joined
+from ..mesh import Mesh, triangle_keys
+from ..places import Places, at_vertices
+from ..surface.closest import Finder, closest_points
+from ..surface.rims import border_vertices
+from ..surface.weld import joined
 
 DENSE = 60_000  # vertices: past this a mesh is reduced
 ENOUGH = 30_000  # vertices to reduce to, with which lids, lips and fingers keep their shape

@@ -7,14 +7,14 @@ from itertools import islice
 from numbers import Integral
 from pathlib import Path
 
-from .backend import choose_backend, need_torch
-from .errors import MeshkinError
-from .fmnet.model import Model, chosen_model
-from .fmnet.shot import is_baseline
-from .mesh import Mesh
-from .progress import Progress, silent
-from .rigged import Rigged
-from .shelf import digest
+from ..backend import choose_backend, need_torch
+from ..errors import MeshkinError
+from ..fmnet.model import Model, chosen_model
+from ..fmnet.shot import is_baseline
+from ..mesh import Mesh
+from ..progress import Progress, silent
+from ..rigged import Rigged
+from ..shelf import digest
 
 LOSSES = ("auto", "supervised", "sinkhorn", "siamese", "unsupervised", "spectral")
 LABELS = ("auto", "topology", "rigs", "none")
@@ -66,13 +66,13 @@ def train(
     """
     _check(steps, loss, labels, network, start)
     need_torch("Training", "matplotlib")
-    from .learning.checkpoint import read_state, restore, save_state
-    from .learning.curve import plot_curve
-    from .learning.initial import initial_weights
-    from .learning.library import Library
-    from .learning.pairwise import PairTrainer
-    from .learning.tuning import SUPERVISED, Tuning
-    from .learning.validation import Validation
+    from .checkpoint import read_state, restore, save_state
+    from .curve import plot_curve
+    from .initial import initial_weights
+    from .library import Library
+    from .pairwise import PairTrainer
+    from .tuning import SUPERVISED, Tuning
+    from .validation import Validation
 
     backend, begun, output = choose_backend(device, lasting=True), chosen_model(start), Path(output)
     if not output.parent.is_dir():
