@@ -90,7 +90,7 @@ def timed(make: Callable[[Any], Arrays], folder: Path) -> list[float]:
     options = "--source-object", "Source", "--target-object", "Target", "--textures", textures
     shelf.clear()
     return [
-        seconds(partial(meshkin.match, *meshes)),
+        seconds(partial(meshkin.match, meshes[0], meshes[1])),
         seconds(partial(blender.ops.meshkin.transfer, source="Source", target="Target", textures=textures.upper())),
         command("transfer", file, file, "-o", folder / "out.blend", *options),
     ]
