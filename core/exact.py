@@ -26,10 +26,15 @@ def same_order_copy(source: Mesh, target: Mesh, landmarks: Landmarks) -> Corresp
 
 def renumbered_copy(found: Correspondence, source: Mesh, target: Mesh, landmarks: Landmarks) -> Correspondence | None:
     """Likewise, if the target has the source's triangles in another order."""
-    if found.mirrored or (same := renumbering(source, target, found.carry(source.vertices))) is None:
+    if found.mirrored or source.triangles.shape != target.triangles.shape:
+        return None
+    if (same := renumbering(source, target, found.carry(source.vertices))) is None:
         return None
     copy = replace(found, quality=1.0, next_landmark=-1)
-    copy = with_points(copy, source, target.triangles.ravel(), same // 3, np.eye(3)[same % 3])
+    corner = np.full(len(target.vertices), -1)
+    corner[target.triangles.ravel()] = same
+    used = np.flatnonzero(corner >= 0)
+    copy = with_points(copy, source, used, corner[used] // 3, np.eye(3)[corner[used] % 3])
     return copy if _agrees(copy, source, landmarks) else None
 
 

@@ -78,6 +78,12 @@ def half_edges(triangles: np.ndarray) -> np.ndarray:
     return triangles.take([0, 1, 1, 2, 2, 0], axis=1).reshape(-1, 2)
 
 
+def edge_keys(triangles: np.ndarray) -> np.ndarray:
+    """For each half-edge, a number that only those of the same edge share. Its high 32 bits are the lower end."""
+    following = triangles.take([1, 2, 0], axis=1)
+    return (np.minimum(triangles, following).astype(np.int64) << 32 | np.maximum(triangles, following)).ravel()
+
+
 def unique_edges(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct undirected edges, lower end first, and for each pair its edge."""
     low, high = np.minimum(*pairs.T).astype(np.int64), np.maximum(*pairs.T)

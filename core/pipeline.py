@@ -66,20 +66,24 @@ def match(
         need_torch("Adapting to a pair")
 
     found = None if unused.any() or mirrored else same_order_copy(source, target, known)
-    if garment or (garment is None and found is None and not (len(known) or mirrored) and is_garment(ours, theirs)):
-        found = garment_match(ours, theirs)
-        found = replace(found, faces=faces[found.faces])
-    elif found is None:
-        fit = partial(match_shapes, symmetry=symmetry, mirrored=mirrored, progress=progress, adapt=adapt)
-        cuts, shelf = (_beside(source, unused), _beside(target, unmatched)), shelf or Shelf()
+    if garment or found is None:
         progress(0, "Reading the meshes")
-        found = on_device(
-            device, progress, lambda on: _match_meshes(ours, theirs, known, cuts, network, on, shelf, fit), adapt
-        )
+        light = each((shelf := shelf or Shelf()).reduce, (ours, theirs))
+        if garment is None:
+            garment = not (len(known) or mirrored) and is_garment(light[0].mesh, light[1].mesh)
+        if garment:
+            found = garment_match(light[0].mesh, light[1].mesh)
+        else:
+            fit = partial(match_shapes, symmetry=symmetry, mirrored=mirrored, progress=progress, adapt=adapt)
+            cuts = light[0].marked(_beside(source, unused)), light[1].marked(_beside(target, unmatched))
+            pairs = Landmarks(light[0].places(known.source), light[1].places(known.target))
+            work = partial(_match_meshes, light[0].mesh, light[1].mesh, pairs, cuts, network, shelf, fit)
+            found = on_device(device, progress, work, lasting=adapt)
+        found = carried(found, *light)
         found = replace(found, faces=faces[found.faces])
-        if copy := None if unused.any() else renumbered_copy(found, source, target, known):
+        if copy := None if garment or unused.any() else renumbered_copy(found, source, target, known):
             found = copy
-        elif len(known):
+        elif len(known) and not garment:
             found = _through(found, source, theirs, known, known_faces)
     return replace(found, confidence=found.confidence * ~unmatched).between(source, target)
 
@@ -90,20 +94,15 @@ def _match_meshes(
     landmarks: Landmarks,
     cuts: tuple[np.ndarray, np.ndarray],
     model: Model,
-    backend: Backend,
     shelf: Shelf,
     fit: Callable[[Shape, Shape, Landmarks], Correspondence],
+    backend: Backend,
 ) -> Correspondence:
-    """Through stand-ins, where a mesh is dense or flat."""
-    ours, theirs = each(shelf.reduce, (source, target))
-    landmarks = Landmarks(ours.places(landmarks.source), theirs.places(landmarks.target))
     ready = partial(shelf.prepare, model=model, backend=backend)
-    if is_flat_against(ours.mesh, theirs.mesh) or is_flat_against(theirs.mesh, ours.mesh):
-        return carried(flat_match(ours.mesh, theirs.mesh, landmarks, ready, fit), ours, theirs)
-    shapes = together(
-        lambda: ready(ours.mesh, cut=ours.marked(cuts[0])), lambda: ready(theirs.mesh, cut=theirs.marked(cuts[1]))
-    )
-    return carried(fit(shapes[0], shapes[1], landmarks), ours, theirs)
+    if is_flat_against(source, target) or is_flat_against(target, source):
+        return flat_match(source, target, landmarks, ready, fit)
+    ours, theirs = together(lambda: ready(source, cut=cuts[0]), lambda: ready(target, cut=cuts[1]))
+    return fit(ours, theirs, landmarks)
 
 
 def match_shapes(

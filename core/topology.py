@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 from scipy.spatial import cKDTree
 
-from .geometry import best_by, components, half_edges, unique_edges
+from .geometry import best_by, components, edge_keys, half_edges, in_chunks
 from .mesh import Mesh
 from .surface.weld import twins
 
@@ -61,16 +61,24 @@ def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray |
     ours, theirs = (np.bincount(np.bincount(one.ravel()))[1:] for one in corners)  # how many of each valence
     if not np.array_equal(ours, theirs):
         return None
-    a, b = map(_web, corners)
-    if not np.array_equal(np.sort(a.colour), np.sort(b.colour)):
+    a, b = (_web(corners.pop(0).astype(np.int32)) for _ in range(2))
+    (colours, counts), others = (np.unique(web.colour, return_counts=True) for web in (b, a))
+    if not (np.array_equal(colours, others[0]) and np.array_equal(counts, others[1])):
         return None
-    colours, rank, counts = np.unique(b.colour, return_inverse=True, return_counts=True)
-    starts, size = best_by(b.part, -counts[rank]), source.size()
-    places = np.column_stack([source.vertices[a.ends].reshape(-1, 6) / size, np.searchsorted(colours, a.colour)])
-    wanted = np.column_stack([matched[b.ends[starts]].reshape(-1, 6) / size, rank[starts]])
+    # Each part starts from its rarest colour, and only like half-edges of the source are tried.
+    rarity = np.zeros(len(b.colour), np.int32)
+    rarity[b.colour.argsort()] = np.repeat(-counts, counts)
+    starts, size = best_by(b.part, rarity), source.size()
+    like = np.flatnonzero(np.isin(a.colour, b.colour[starts]))
+    places = np.column_stack(
+        [source.vertices[a.ends[like]].reshape(-1, 6) / size, np.searchsorted(colours, a.colour[like])]
+    )
+    wanted = np.column_stack(
+        [matched[b.ends[starts]].reshape(-1, 6) / size, np.searchsorted(colours, b.colour[starts])]
+    )
     places[:, 6] *= 1e3
     wanted[:, 6] *= 1e3
-    candidates = cKDTree(places).query(wanted, range(1, min(_TRIES, len(places)) + 1))[1]
+    candidates = like[cKDTree(places).query(wanted, range(1, min(_TRIES, len(places)) + 1))[1]]
 
     same, taken = np.full(len(b.links), -1), np.zeros(a.part.max() + 1, bool)
     for tries in candidates.T:
@@ -87,7 +95,8 @@ def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray |
                     same[here] = -1
     if (same < 0).any():
         return None
-    misses = np.linalg.norm(source.vertices[a.ends[same, 0]] - matched[b.ends[:, 0]], axis=1)
+    step = len(same) // 100_000 + 1
+    misses = np.linalg.norm(source.vertices[a.ends[same[::step], 0]] - matched[b.ends[::step, 0]], axis=1)
     return same if np.median(misses) < _FARTHEST * size else None
 
 
@@ -97,16 +106,22 @@ def _welded(mesh: Mesh) -> np.ndarray:
 
 def _web(triangles: np.ndarray) -> _Web:
     ends = half_edges(triangles)
-    index, edge = np.arange(len(ends)), unique_edges(ends)[1]
-    opposite = np.where(np.bincount(edge)[edge] == 2, np.bincount(edge, index)[edge].astype(np.int64) - index, index)
+    index, keys = np.arange(len(ends), dtype=np.int32), in_chunks(edge_keys, triangles)
+    order = keys.argsort().astype(np.int32)
+    differs = np.concatenate([[True], np.diff(keys[order]) != 0, [True]])
+    pairs, opposite = np.flatnonzero(differs[:-2] & ~differs[1:-1] & differs[2:]), index.copy()  # exactly two alike
+    opposite[order[pairs]], opposite[order[pairs + 1]] = order[pairs + 1], order[pairs]
+    del keys, order, pairs  # hundreds of megabytes on a large mesh
     following = index - index % 3 + (index + 1) % 3
     colour = (2 * np.bincount(ends[:, 0])[ends[:, 0]] + (opposite == index)).astype(np.uint64)
     for _ in range(12):
-        colour = (
-            colour * np.uint64(0x9E3779B97F4A7C15)
-            + colour[following] * np.uint64(0xC2B2AE3D27D4EB4F)
-            + colour[opposite]
-        )
+        mixed = colour[following]
+        mixed *= np.uint64(0xC2B2AE3D27D4EB4F)
+        mixed += colour[opposite]
+        colour *= np.uint64(0x9E3779B97F4A7C15)
+        colour += mixed
         colour ^= colour >> np.uint64(29)
-    part = components(np.column_stack([index, opposite]) // 3, len(triangles))[index // 3]
+    part = components(np.column_stack([index, opposite])[index < opposite] // 3, len(triangles)).astype(np.int32)[
+        index // 3
+    ]
     return _Web(ends, np.column_stack([following, opposite]), part, colour)

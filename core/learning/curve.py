@@ -18,7 +18,11 @@ def plot_curve(path: Path, losses: list[float], figures: dict[int, float], measu
     left.set(title="Training loss", xlabel="Step")
     right.plot(list(figures), list(figures.values()), marker="o")
     right.plot(best, figures[best], "*", markersize=15, label=f"Kept: {figures[best]:.2f}")
-    right.set(title=f"{measure.capitalize()} on held-back meshes", xlabel="Step", ylim=(0, None))
+    right.set(
+        title=f"{measure.capitalize()} on held-back meshes",
+        xlabel="Step",
+        ylim=(0, 1.15 * max(figures.values()) + 1e-9),
+    )
     right.legend()
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry import area_vectors, in_chunks, unit
+from ..geometry import area_vectors, edge_keys, in_chunks, unit
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Rims:
 
 def border_edges(triangles: np.ndarray) -> np.ndarray:
     """The half-edges that have no other face."""
-    keys = in_chunks(_edge_keys, triangles)
+    keys = in_chunks(edge_keys, triangles)
     # Sorting values is far quicker than sorting indices, and few edges are on a border.
     ordered = np.sort(keys)
     differs = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])
@@ -28,11 +28,6 @@ def border_edges(triangles: np.ndarray) -> np.ndarray:
     starts[single >> 32] = True
     rows = np.flatnonzero(starts[keys >> 32])
     return rows[single[np.searchsorted(single, keys[rows]).clip(max=len(single) - 1)] == keys[rows]]
-
-
-def _edge_keys(triangles: np.ndarray) -> np.ndarray:
-    following = triangles.take([1, 2, 0], axis=1)
-    return (np.minimum(triangles, following).astype(np.int64) << 32 | np.maximum(triangles, following)).ravel()
 
 
 def border_vertices(triangles: np.ndarray) -> np.ndarray:
