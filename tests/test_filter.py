@@ -8,6 +8,7 @@ import pytest
 from commands import here, write_obj
 from hypothesis import given
 from hypothesis import strategies as st
+from manual import samples_of
 from meshkin import Bijection, Mesh, MeshkinError
 from meshkin.core.fmnet.functional_map import Spectrum
 from meshkin.core.geometry import unit
@@ -153,3 +154,9 @@ def test_the_command_reads_other_programs_maps_and_writes_a_bijection_or_a_list(
     assert np.linalg.norm(EGG.vertices[np.loadtxt(tmp_path / "out.txt", int)] - EGG.vertices, axis=1).mean() < 0.25
     status, _, message = here("filter", *pair, "--descriptors", tmp_path / "c.npz", "-o", tmp_path / "none.npz")
     assert status == 1 and "c.npz" in message and not (tmp_path / "none.npz").exists()
+
+
+def test_the_manuals_sample_runs():
+    names = {}
+    exec(samples_of("python.md")[1], names)
+    assert np.linalg.norm(names["on_source"] * [1, 1, 1.3] - names["on_target"], axis=1).mean() < 0.25

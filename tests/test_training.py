@@ -6,6 +6,7 @@ import meshkin
 import numpy as np
 import pytest
 from commands import here, write_obj
+from manual import samples_of
 from meshkin import Mesh, MeshkinError, Rigged
 from meshkin.core.backend import Backend
 from meshkin.core.fit import attempts
@@ -182,3 +183,9 @@ def test_the_kernels_are_learned_from_a_schedule_that_is_too_wide(woman, man, ma
     places = cell_means(source) @ source.points, cell_means(target) @ man_on_woman.carry(source.points)
     lesson, start = Lesson(source, target, *places), [Round(0.2, 1, 30.0)]
     assert miss(lesson, learned_schedule([lesson], start, 15)) < 0.9 * miss(lesson, start)
+
+
+def test_the_manuals_sample_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(samples_of("training.md")[0], {})
+    assert chosen_model(tmp_path / "boxes.npz").weights["cells"].shape == shipped_model().weights["cells"].shape
