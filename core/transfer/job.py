@@ -8,7 +8,6 @@ from ..correspondence import Correspondence
 from ..mesh import Mesh
 from ..progress import Progress, silent
 from .attributes import Attribute, AttributeCarrier
-from .filling import Filling
 from .images import Tiles
 from .loose_parts import loose_parts
 from .pair import Pair
@@ -69,16 +68,16 @@ class Carried:
 
 def carry(job: Job, progress: Progress = silent) -> Carried:
     pair = Pair(job.found, job.source, job.target)
-    parts, filling = loose_parts(pair, job.modes), Filling(job.target, job.found.confidence)
+    parts = loose_parts(pair, job.modes)
     done = Carried(parts.mode)
     if job.groups:
         progress(0.05, "Carrying weights")
-        done.groups = carry_weights(pair, parts, filling, job.groups, job.influences)
+        done.groups = carry_weights(pair, parts, job.groups, job.influences)
         if rig := job.rig:
             progress(0.15, "Fitting the rig")
             done.rig = fit_rig(rig.found, job.source.mesh, rig.target, rig.bones, job.groups.columns(rig.names))
     if job.keys:
-        carrier = KeyCarrier(pair, parts, filling)
+        carrier = KeyCarrier(pair, parts, job.modes, job.keys)
         for index, offsets in enumerate(job.keys):
             progress(0.25 + 0.25 * index / len(job.keys), "Carrying shape keys")
             done.keys.append(carrier(offsets))

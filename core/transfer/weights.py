@@ -37,12 +37,13 @@ class Groups:
         return self.weights @ sparse.csr_array(pick, shape=(len(self.names), len(names)))
 
 
-def carry_weights(pair: Pair, parts: LooseParts, filling: Filling, groups: Groups, most: int = 0) -> Groups:
+def carry_weights(pair: Pair, parts: LooseParts, groups: Groups, most: int = 0) -> Groups:
     """Groups that drive bones sum to 1, with no more on a vertex than `most`, or than the source ever has."""
     weights, deforming = pair.found.blend() @ groups.weights, groups.deforming
     is_rigid = parts.mode == PartMode.RIGID
     if pair.exact and not most and parts.hosts is None:
         return Groups(groups.names, weights, deforming)
+    filling = Filling(pair.target, pair.found.confidence)
     if deforming.any():
         bones = _only(weights, deforming)
         trust = np.minimum(pair.found.confidence, _near_joins(pair, bones)) * (bones.sum(axis=1) > _NEGLIGIBLE)
