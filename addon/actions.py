@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..core.geometry import applied
+from ..core.geometry import applied, nearest_rotations
 from ..core.transfer.retarget import Retargeting
 from ..core.transfer.rig import FittedRig
 from .arrays import read_floats, transformed
@@ -98,9 +98,13 @@ def _retargeting(original: Any, rig: Any, fitted: FittedRig) -> Retargeting:
     bones = original.data.bones
     ours, theirs = (np.array([one.data.bones[bone.name].matrix_local for bone in bones]) for one in (original, rig))
     homes = applied(fitted.straight[:, :, :3], fitted.bones.heads) + fitted.straight[:, :, 3]
+    world = np.array(rig.matrix_world.to_3x3()) @ theirs[:, :3, :3]
+    build = nearest_rotations(np.linalg.pinv(world) @ fitted.build @ world)
+    theirs[:, :3, :3] = theirs[:, :3, :3] @ build.swapaxes(1, 2)
     return Retargeting(
         ours,
         theirs,
+        build,
         fitted.bones.parents,
         np.array([bone.use_inherit_rotation for bone in bones]),
         np.array([bone.use_local_location for bone in bones]),

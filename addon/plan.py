@@ -11,7 +11,7 @@ from ..core.correspondence import Correspondence
 from ..core.transfer.choices import Choices, PartMode
 from ..core.transfer.job import Job, RigJob
 from .attributes import read_attributes, read_normals
-from .character import Character, read_character
+from .character import Character, is_hung, read_character
 from .cutting import cut_along_seams
 from .marks import PART_MODE, marks
 from .materials import Materials, read_materials
@@ -89,7 +89,9 @@ class Plan:
         elif rigs and original and groups.most_influences() and not choices.edits_weights():
             rig = RigJob(read_bones(original), original.data.bones.keys(), self.found, self.subjects.seen.mesh)
         most = choices.influences or (own_influences(source) if any(part.modified for part in source) else 0)
-        self.job = replace(self.job, groups=groups, influences=most, rig=rig)
+        hung = [np.full(len(part.data.vertices), n * is_hung(part.object)) for n, part in enumerate(self.target, 1)]
+        props = np.concatenate(hung) * (self.job.modes == PartMode.AUTO) * (len(hung) > 1)
+        self.job = replace(self.job, groups=groups, influences=most, props=props, rig=rig)
 
     def _read_look(self) -> None:
         choices, target = self.choices, self.target

@@ -32,6 +32,7 @@ def read_bones(armature: Any) -> Bones:
             for one in bone.constraints
             if one.type == "IK" and (one.use_tail or bone.parent)
         ),
+        any(bone.constraints for bone in armature.pose.bones),
     )
 
 

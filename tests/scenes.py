@@ -120,6 +120,21 @@ def run(**options):
 
 def carry(source, target, points=None, confidence=1, **choices):
     """Transfer through a match that is known: to these points of the source, or else to the nearest ones."""
-    with read_subjects([source], [target]) as subjects:
+    with read_subjects([source], target if isinstance(target, list) else [target]) as subjects:
         found = true_match(subjects.source.mesh, subjects.seen.mesh.vertices if points is None else points, confidence)
         return transfer(found, subjects, Choices(**choices))
+
+
+def play(rig):
+    [track] = rig.animation_data.nla_tracks
+    rig.animation_data.action = track.strips[0].action
+    rig.animation_data.action_slot = track.strips[0].action_slot
+
+
+def animate(rig, channels):
+    """Two keys, at rest on frame 1 and with these values on frame 9."""
+    for (name, channel), value in channels.items():
+        owner = rig.pose.bones[name] if name else rig
+        owner.keyframe_insert(channel, frame=1)
+        setattr(owner, channel, value)
+        owner.keyframe_insert(channel, frame=9)

@@ -4,7 +4,7 @@ import pytest
 from meshkin import Mesh, MeshkinError
 from meshkin.addon.character import read_character
 from meshkin.core.geometry import unit
-from scenes import add_key, add_mesh, add_rig, add_woman, carry, offsets, run, seen, weigh, weights
+from scenes import add_key, add_mesh, add_rig, add_woman, animate, carry, offsets, play, run, seen, weigh, weights
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from shapes import tube, welded
@@ -22,21 +22,6 @@ def directions(rig, names):
 
 def degrees(first, second):
     return np.degrees(np.arccos(np.clip((first * second).sum(axis=1), -1, 1))).max()
-
-
-def play(rig):
-    [track] = rig.animation_data.nla_tracks
-    rig.animation_data.action = track.strips[0].action
-    rig.animation_data.action_slot = track.strips[0].action_slot
-
-
-def animate(rig, channels):
-    """Two keys, at rest on frame 1 and with these values on frame 9."""
-    for (name, channel), value in channels.items():
-        owner = rig.pose.bones[name] if name else rig
-        owner.keyframe_insert(channel, frame=1)
-        setattr(owner, channel, value)
-        owner.keyframe_insert(channel, frame=9)
 
 
 @pytest.fixture

@@ -39,6 +39,9 @@ class Job:
     modes: np.ndarray  # (target vertices,) a PartMode
     groups: Groups | None = None
     influences: int = 0
+    props: np.ndarray | None = (
+        None  # (target vertices,) from 1 for each object that hung from a bone, and 0 for the rest
+    )
     rig: RigJob | None = None
     keys: list[np.ndarray] = field(default_factory=list)  # (source vertices, 3) offsets
     uv_maps: dict[str, np.ndarray] = field(default_factory=dict)  # (source triangles, 3, 2)
@@ -72,7 +75,7 @@ def carry(job: Job, progress: Progress = silent) -> Carried:
     done = Carried(parts.mode)
     if job.groups:
         progress(0.05, "Carrying weights")
-        done.groups = carry_weights(pair, parts, job.groups, job.influences)
+        done.groups = carry_weights(pair, parts, job.groups, job.influences, job.props)
         if rig := job.rig:
             progress(0.15, "Fitting the rig")
             done.rig = fit_rig(rig.found, job.source.mesh, rig.target, rig.bones, job.groups.columns(rig.names))

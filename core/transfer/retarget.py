@@ -1,6 +1,7 @@
 """Make a motion of the source play on the fitted rig, whatever pose the target rests in.
 
-Every bone is given the source's own orientation, frame by frame. Everything is in each armature's own space.
+Every bone is given the source's own orientation, frame by frame, but for the turn that belongs to the target's build.
+Everything is in each armature's own space.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from .skeleton import Chain
 @dataclass(frozen=True)
 class Retargeting:
     source: np.ndarray  # (bones, 4, 4) at rest
-    target: np.ndarray
+    target: np.ndarray  # without the turns of its build
+    build: np.ndarray  # (bones, 3, 3): those turns, about each bone's own axes
     parents: np.ndarray  # (bones,) -1 for none
     inherits: np.ndarray  # (bones,) whether each turns with its parent
     local: np.ndarray  # (bones,) whether its location is along its own axes, and not its parent's
@@ -37,7 +39,8 @@ class Retargeting:
                 nearest_rotations(_against(self.source, bone, parent)[:3, :3].T @ posed[:, :3, :3])
             )
         ours, theirs = (_against(rests, bone, parent)[:3, :3] for rests in (self.source, self.target))
-        return Rotation.from_matrix(theirs.T @ ours) * own
+        build = Rotation.from_matrix(self.build[bone])
+        return build.inv() * Rotation.from_matrix(theirs.T @ ours) * own * build
 
     def locations(self, poses: np.ndarray) -> np.ndarray:
         """(frames, bones, 3) against the rest, from the source's poses (frames, bones, 4, 4).
@@ -62,7 +65,8 @@ class Retargeting:
         for bone, parent in enumerate(self.parents):
             rest = _against(self.target, bone, parent)
             above, start = (linear[:, parent], heads[:, parent]) if parent >= 0 else (np.eye(3)[None], np.zeros(3))
-            axes = above @ rest[:3, :3] if self.local[bone] else above
+            own = self.build[parent] if parent >= 0 else np.eye(3)
+            axes = above @ (rest[:3, :3] @ self.build[bone] if self.local[bone] else own)
             shifts = heads[:, bone] - start - above @ rest[:3, 3]
             locations[:, bone] = applied(np.broadcast_to(np.linalg.pinv(axes), (len(shifts), 3, 3)), shifts)
         return locations

@@ -12,6 +12,7 @@ from ..geometry import applied, nearest_rotations, rotation_between
 from ..mesh import Mesh
 from .controls import with_controls
 from .frames import MIRROR
+from .posture import posed_turns
 from .skeleton import MEET, Bones, body_tree
 from .skin import Skin
 
@@ -27,13 +28,15 @@ class FittedRig:
     stride: float  # its hips' height against the source's
     anchors: dict[int, int]  # the bone that each one's position goes with, or -1; anchors come first
     straight: np.ndarray  # (bones, 3, 4): each bone's motion that takes the target into the source's rest pose
+    build: np.ndarray  # (bones, 3, 3): each bone's turn that is not pose, and that motions keep
 
     def straightened(self) -> "FittedRig":
         """The same, once the target is in the source's rest pose."""
         turns, shifts, bones = self.straight[:, :, :3], self.straight[:, :, 3], self.bones
         heads, tails = (applied(turns, ends) + shifts for ends in (bones.heads, bones.tails))
         bones = replace(bones, heads=heads, tails=tails, z_axes=applied(turns, bones.z_axes))
-        return replace(self, bones=bones, straight=np.tile(np.eye(3, 4), (len(bones), 1, 1)))
+        build = turns @ self.build @ turns.swapaxes(1, 2)
+        return replace(self, bones=bones, straight=np.tile(np.eye(3, 4), (len(bones), 1, 1)), build=build)
 
 
 def skinned(points: np.ndarray, weights: sparse.csr_array, motions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,16 +57,22 @@ def fit_rig(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, wei
     tree, scale = body_tree(bones, skin.weighted, size), target.size() / size
     hips, heading = next(iter(tree)), _heading(skin, tree)
     body, turns = _body(skin, bones, tree, heading, MEET * size, scale)
+    # Constraints go by where a bone points, so under them every bone must point as the source's does.
+    posed = turns if bones.constrained else posed_turns(skin, bones, tree, turns, heading)
+    build = turns @ posed.swapaxes(1, 2)
 
     # Legs that straighten must still end on the floor.
     up, floor, ground = heading @ _UP, source.vertices[:, 2].min(), (target.vertices @ heading @ _UP).min()
-    lift = ground - (skinned(target.vertices, skin.weights, _straight(body, heading, turns, tree))[0] @ up).min()
+    lift = ground - (skinned(target.vertices, skin.weights, _straight(body, heading, posed, tree))[0] @ up).min()
     height, new_height = bones.heads[hips, 2] - floor, body.heads[hips] @ up - ground
     stride = float(np.clip((new_height + lift) / height, scale / 5, scale * 5)) if height > 0.1 * size else scale
     shift = body.heads[hips] - new_height * up - stride * heading @ [*bones.heads[hips, :2], floor]
 
     fitted, turns, anchors = with_controls(bones, body, turns, tree, np.column_stack([stride * heading, shift]), size)
-    return FittedRig(fitted, heading, stride, anchors, _straight(fitted, heading, turns, anchors, lift))
+    for bone, anchor in anchors.items():
+        build[bone] = build[anchor] if bone not in tree and anchor >= 0 else build[bone]
+    straight = _straight(fitted, heading, build.swapaxes(1, 2) @ turns, anchors, lift)
+    return FittedRig(fitted, heading, stride, anchors, straight, build)
 
 
 def _straight(
@@ -138,5 +147,5 @@ def _heading(skin: Skin, tree: dict[int, int]) -> np.ndarray:
 def _mirrored(rig: FittedRig) -> FittedRig:
     bones = rig.bones
     bones = replace(bones, heads=bones.heads * MIRROR, tails=bones.tails * MIRROR, z_axes=bones.z_axes * MIRROR)
-    straight = MIRROR[:, None] * rig.straight * [*MIRROR, 1]
-    return replace(rig, bones=bones, heading=MIRROR[:, None] * rig.heading, straight=straight)
+    straight, build = MIRROR[:, None] * rig.straight * [*MIRROR, 1], MIRROR[:, None] * rig.build * MIRROR
+    return replace(rig, bones=bones, heading=MIRROR[:, None] * rig.heading, straight=straight, build=build)

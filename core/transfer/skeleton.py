@@ -36,6 +36,7 @@ class Bones:
     z_axes: np.ndarray  # (bones, 3): these fix each bone's roll
     parents: np.ndarray  # (bones,) -1 for none
     chains: tuple[Chain, ...] = ()
+    constrained: bool = False  # whether any bone is placed by a constraint
 
     def __len__(self) -> int:
         return len(self.heads)

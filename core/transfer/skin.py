@@ -29,7 +29,8 @@ class Skin:
         self.shares = sparse.csc_array(sparse.diags_array(mass) @ sparse.vstack([self.weights, weights]))
         # Automatic weights leave traces on roots and poles, which say nothing of where those are.
         self.weighted = np.bincount(weights.indices[weights.data > 0.3], minlength=weights.shape[1]) >= 3
-        self.thinnest = 0.01 * source.size()
+        self.sizes = source.size(), target.size()
+        self.thinnest = 0.01 * self.sizes[0]
 
     def of(self, bone: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A bone's points before and after, and their shares."""
@@ -47,6 +48,13 @@ class Skin:
         old, new = before - share @ before, after - share @ after
         held = hold * self.radius(bone) * self.thinnest * self._scale(old, new, share) + 1e-30
         return nearest_rotations((new.T * share) @ old + held * usual)
+
+    def misfit(self, bone: int) -> float:
+        """How far a bone's skin is from a turned and scaled copy of the source's, against its radius."""
+        before, after, share = self.of(bone)
+        old, new = before - share @ before, after - share @ after
+        copy = self._scale(old, new, share) * old @ nearest_rotations((new.T * share) @ old).T
+        return self._scale(new, new - copy, share)
 
     def moved(self, point: np.ndarray, bone: int) -> np.ndarray:
         """Where a point goes with the ring of a bone's skin that is round it."""

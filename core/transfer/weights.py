@@ -12,6 +12,7 @@ from ..errors import MeshkinError
 from ..geometry import adjacency, smoothstep
 from .choices import PartMode
 from .filling import Filling, smoothing_by
+from .layers import under_covers
 from .loose_parts import LooseParts
 from .pair import Pair
 from .rigidity import typical
@@ -37,24 +38,28 @@ class Groups:
         return self.weights @ sparse.csr_array(pick, shape=(len(self.names), len(names)))
 
 
-def carry_weights(pair: Pair, parts: LooseParts, groups: Groups, most: int = 0) -> Groups:
-    """Groups that drive bones sum to 1, with no more on a vertex than `most`, or than the source ever has."""
+def carry_weights(pair: Pair, parts: LooseParts, groups: Groups, most: int, props: np.ndarray | None) -> Groups:
+    """Groups that drive bones sum to 1, with no more on a vertex than `most`, or than the source ever has.
+
+    `props` (target vertices,) numbers from 1 the things that are rigid however many loose parts they have.
+    """
     weights, deforming = pair.found.blend() @ groups.weights, groups.deforming
-    is_rigid = parts.mode == PartMode.RIGID
+    props = np.zeros(len(parts.mode), np.int64) if props is None or pair.exact else props
+    is_rigid, solid = (parts.mode == PartMode.RIGID) | (props > 0), np.where(props, -props, pair.target.part)
     if pair.exact and not most and parts.hosts is None:
         return Groups(groups.names, weights, deforming)
     filling = Filling(pair.target, pair.found.confidence)
     if deforming.any():
         bones = _only(weights, deforming)
         trust = np.minimum(pair.found.confidence, _near_joins(pair, bones)) * (bones.sum(axis=1) > _NEGLIGIBLE)
-        weights = Filling(pair.target, trust)(bones) + filling(_only(weights, ~deforming))
+        weights = under_covers(pair, Filling(pair.target, trust)(bones)) + filling(_only(weights, ~deforming))
     else:
         weights = filling(weights)
     weights = parts.followed(weights)
     if is_rigid.any():
         rows, own = np.flatnonzero(is_rigid), weights[np.flatnonzero(is_rigid)]
         columns = np.unique(own.indices)
-        same = sparse.coo_array(typical(pair.target.part[rows], own[:, columns].toarray()).round(2))
+        same = sparse.coo_array(typical(solid[rows], own[:, columns].toarray()).round(2))
         rigid = sparse.csr_array((same.data, (rows[same.row], columns[same.col])), shape=weights.shape)
         weights = _scaled(weights, ~is_rigid) + rigid
     bones = _with_no_bare_rows(limited(_only(weights, deforming), most or groups.most_influences()), pair)
