@@ -14,6 +14,7 @@ from ..core.mesh import Mesh
 from ..core.transfer.polygons import Polygons
 from .arrays import read_indices, rest_positions, transformed
 from .modifiers import Modified, is_modified
+from .stored import largest
 
 _ELEMENTS = {"POINT": "vertices", "EDGE": "edges", "FACE": "polygons", "CORNER": "loops", "TRIANGLE": "loop_triangles"}
 
@@ -55,7 +56,8 @@ class Character:
         return self.parts[-1].spans[domain].stop
 
     def largest(self) -> Part:
-        return max(self, key=lambda part: len(part.data.vertices))
+        objects = [part.object for part in self]
+        return self.parts[objects.index(largest(objects))]
 
     def armature(self) -> Any:
         """The armature that moves most of its vertices, or None."""

@@ -19,7 +19,7 @@ def read_image(image: Any) -> Tiles:
         return {(0, 0): _pixels(image, image.name)}
     # Blender shows Python the first tile alone.
     with tempfile.TemporaryDirectory() as folder:
-        _pixels(image, image.name)
+        _size(image, image.name)
         image.save(filepath=str(Path(folder) / "tile.<UDIM>.image"), save_copy=True)
         tiles = {}
         for path in sorted(Path(folder).iterdir()):
@@ -31,7 +31,10 @@ def read_image(image: Any) -> Tiles:
 
 
 def new_image(name: str, tiles: Tiles, like: Any) -> Any:
-    """With the colour space, alpha and depth of another image. It is a PNG, unless that one holds true floats."""
+    """With the colour space, alpha and depth of another image, or else sRGB. A PNG, unless it holds true floats."""
+    if like is None:
+        with temporary(bpy.data.images.new("Meshkin", 1, 1, alpha=True)) as plain:
+            return new_image(name, tiles, plain)
     is_float = next(iter(tiles.values())).dtype != np.uint8
     # Blender does not save the colours of a see-through 16-bit PNG as it read them, so that becomes an EXR too.
     is_16_bit = like.source != "GENERATED" and like.file_format in ("PNG", "TIFF")
@@ -81,10 +84,16 @@ def _like(image: Any, other: Any, kind: str = "PNG") -> None:
         image.alpha_mode = other.alpha_mode
 
 
-def _pixels(image: Any, name: str) -> np.ndarray:
+def _size(image: Any, name: str) -> tuple[int, int]:
+    """Asking makes Blender load the image."""
     width, height = image.size
     if not width * height:
         raise MeshkinError(f"The image {name} cannot be read. Find its file, or leave textures out.")
+    return width, height
+
+
+def _pixels(image: Any, name: str) -> np.ndarray:
+    width, height = _size(image, name)
     pixels = np.empty((height, width, image.channels), np.float32)
     image.pixels.foreach_get(pixels.ravel())
     if image.channels < 4:

@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.errors import MeshkinError
 from .arrays import read, write
+from .linking import check_local
 
 EXCLUDED, PART_MODE = "meshkin_exclude", "meshkin_part"
 _TYPES: dict[str, tuple[str, type]] = {EXCLUDED: ("BOOLEAN", bool), PART_MODE: ("INT", np.int32)}
@@ -35,8 +35,7 @@ def mark(data: Any, name: str, vertices: np.ndarray, value: int) -> None:
 
 def mark_selected(objects: list[Any], name: str, value: int) -> None:
     """In Edit Mode the selected vertices, and otherwise all."""
-    if linked := [item for item in objects if item.data.library]:
-        raise MeshkinError(f"{linked[0].name} is linked from a library, so changes would be lost. Make it local.")
+    check_local(*(item.data for item in objects))
     if editing := any(item.data.is_editmode for item in objects):
         bpy.ops.object.mode_set(mode="OBJECT")
     for item in objects:

@@ -17,9 +17,10 @@ from ..core.worker.client import Call
 from .choices import GARMENT
 from .jobs import device
 from .landmarks import paired_landmarks
+from .linking import is_linked
 from .names import named_objects
 from .plan import Plan
-from .stored import holder, kept_on, steering, topologies, writable
+from .stored import kept_on, largest, steering, topologies, writable
 from .subjects import Subjects, read_subjects
 from .transaction import all_or_nothing
 from .transfer import transfer, write
@@ -86,7 +87,7 @@ def _looked_up(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, dic
         "topologies": topologies(sources + targets),
     }
     facts["steering"] = steering(sources + targets, pairing.choices)
-    if (store := kept_on(holder(targets))) and store.request == facts["request"]:
+    if (store := kept_on(largest(targets))) and store.request == facts["request"]:
         data = base64.b64decode(store.match)
     else:
         data = yield Call(Request.packed, (request, device()))
@@ -99,7 +100,7 @@ def _looked_up(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, dic
 
 
 def _keep(pairing: Pairing, facts: dict[str, Any]) -> None:
-    if not (item := holder(pairing.objects()[1])).library:
+    if not is_linked(item := largest(pairing.objects()[1])):
         store = writable(item)
         for name, value in facts.items():
             setattr(store, name, value)
@@ -119,6 +120,7 @@ def _written(
         job, outline = plan.job, plan.outline()
     carried = yield Call(carry, (job,))
     with pairing.unchanged(request) as subjects, all_or_nothing(subjects.target):
+        # Read again: an undo while the worker ran would have freed all the Blender data that the first plan held.
         plan = Plan(found, subjects, choices).read()
         if plan.outline() != outline:
             raise pairing.changed()

@@ -18,7 +18,7 @@ class Materials:
     of_triangles: np.ndarray
 
 
-def read_materials(source: Character) -> Materials | None:
+def read_materials(source: Character) -> Materials:
     owners: dict[Any, Part] = {}
     of_triangles = []
     for part in source:
@@ -28,7 +28,7 @@ def read_materials(source: Character) -> Materials | None:
         for slot in used:
             owners.setdefault(own[slot], part)
         of_triangles.append(np.array([list(owners).index(own[slot]) for slot in used], np.int64)[slots])
-    return Materials(list(owners), list(owners.values()), np.concatenate(of_triangles)) if any(owners) else None
+    return Materials(list(owners), list(owners.values()), np.concatenate(of_triangles))
 
 
 def own_materials(part: Part) -> list[Any]:

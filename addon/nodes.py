@@ -7,6 +7,7 @@ import numpy as np
 from mathutils import Euler, Matrix
 
 _LOOKS_UP = ("UVMAP", "NORMAL_MAP", "TANGENT")
+_REWIRED = (*_LOOKS_UP, "TEX_IMAGE", "ATTRIBUTE", "VERTEX_COLOR")
 
 
 def all_nodes(tree: Any, own_groups: bool = False) -> Iterator[Any]:
@@ -14,7 +15,7 @@ def all_nodes(tree: Any, own_groups: bool = False) -> Iterator[Any]:
     for node in list(tree.nodes) if tree else []:
         yield node
         if node.type == "GROUP" and node.node_tree:
-            if own_groups and any(inner.type in (*_LOOKS_UP, "TEX_IMAGE") for inner in all_nodes(node.node_tree)):
+            if own_groups and any(inner.type in _REWIRED for inner in all_nodes(node.node_tree)):
                 node.node_tree = node.node_tree.copy()
             yield from all_nodes(node.node_tree, own_groups)
 

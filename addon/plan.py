@@ -18,7 +18,7 @@ from .materials import Materials, read_materials
 from .rig import named_armature, read_bones
 from .shape_keys import Key, read_keys, relative_keys
 from .subjects import Subjects, own_vertices
-from .textures import Baking, has_own_look, plan_baking
+from .textures import Baking, has_own_look, plan_baking, plan_painting
 from .uv_maps import RENDERED, read_uv_maps
 from .vertex_groups import own_influences, read_groups
 
@@ -55,7 +55,8 @@ class Plan:
             list(job.uv_maps),
             len(job.target.corner_faces),
             materials and [material and material.name for material in materials.materials],
-            baking and (baking.wiring, [zlib.crc32(canvas.atlas.uvs.data) for canvas in baking.canvases]),
+            baking
+            and (baking.wiring, baking.painted, [zlib.crc32(canvas.atlas.uvs.data) for canvas in baking.canvases]),
         )
 
     def _read_meshes(self) -> None:
@@ -97,14 +98,14 @@ class Plan:
         choices, target = self.choices, self.target
         self.materials = materials = read_materials(self.source)
         is_unwrapped = any(part.data.uv_layers for part in target) and not has_own_look(target)
-        if materials and (choices.textures == "ALWAYS" or (choices.textures == "AUTO" and is_unwrapped)):
-            self.baking = plan_baking(materials, target)
+        if (always := choices.textures == "ALWAYS") or (choices.textures == "AUTO" and is_unwrapped):
+            self.baking = plan_baking(materials, target) or plan_painting(materials, self.source, target, always)
         if self.baking:
             atlases = [canvas.atlas for canvas in self.baking.canvases]
             self.job = replace(self.job, bakes=self.baking.bakes, atlases=atlases, texture_size=choices.texture_size)
         # Materials go with the UVs. Those that need none go with the attributes too.
         plain = not any(part.data.uv_layers for part in self.source)
-        if materials and (self.baking or choices.uvs or (choices.attributes and plain)):
+        if self.baking or (any(materials.materials) and (choices.uvs or (choices.attributes and plain))):
             self.job = replace(self.job, materials=materials.of_triangles)
 
     def _read_attributes(self) -> None:

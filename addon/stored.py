@@ -16,6 +16,7 @@ from bpy.props import (
 
 from ..core.errors import MeshkinError
 from .arrays import read
+from .linking import check_local
 
 VERSION = 1
 
@@ -58,8 +59,7 @@ def check_version(item: Any) -> None:
 def writable(item: Any) -> Any:
     """The object's store, made now if it has none."""
     check_version(item)
-    if item.library:
-        raise MeshkinError(f"{item.name} is linked from a library, so changes would be lost. Make it local.")
+    check_local(item)
     item.meshkin.version = VERSION
     return item.meshkin
 
@@ -80,6 +80,6 @@ def steering(objects: list[Any], choices: dict[str, Any]) -> str:
     return f"{zlib.crc32(repr((points, choices)).encode()):08x}"
 
 
-def holder(targets: list[Any]) -> Any:
-    """The one of a target's objects that keeps its match."""
-    return max(targets, key=lambda item: len(item.data.vertices))
+def largest(objects: list[Any]) -> Any:
+    """The one that stands for a character of several objects. A target's keeps its match."""
+    return max(objects, key=lambda item: len(item.data.vertices))

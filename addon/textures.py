@@ -14,7 +14,10 @@ from .character import Character, Part
 from .images import new_image, read_image
 from .materials import Materials, assign, own_materials
 from .nodes import all_nodes, image_nodes, is_normal_map, lookup, purpose
+from .paint import paint_nodes, read_paint, repainted
 from .uv_maps import add_map, map_key, render_with, rendered_map, unwrapped
+
+_DENSER = 2  # paint on this many times the target's vertices would be lost on them
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,9 @@ class Canvas:
 class Baking:
     canvases: list[Canvas]
     bakes: list[Bake]
-    originals: list[tuple[str, Any]]  # for each bake, what it is for, and an image that it is made from
+    originals: list[tuple[str, Any]]  # for each bake, what it is for, and an image that it is made from, if any
     wiring: dict[int, list[int]]  # for each material, the bake of each of its image nodes
+    painted: tuple[int, ...] = ()  # or the materials that get the one bake, of paint
 
 
 def has_own_look(target: Character) -> bool:
@@ -67,7 +71,19 @@ def plan_baking(materials: Materials, target: Character) -> Baking | None:
     return Baking(_canvases(target), [Bake(one) for one in bakes.values()], originals, wiring) if bakes else None
 
 
-def write_textures(baking: Baking, images: list[list[Tiles]], materials: list[Any], of_faces: np.ndarray) -> None:
+def plan_painting(materials: Materials, source: Character, target: Character, always: bool) -> Baking | None:
+    """None if there is no paint. Unless `always`, also if it is not shown, or the target's vertices can hold it."""
+    owned = enumerate(zip(materials.materials, materials.owners, strict=True))
+    shown = [index for index, (material, owner) in owned if not material or paint_nodes(material, owner.data)]
+    if not (always or (shown and source.count("POINT") > _DENSER * target.count("POINT"))):
+        return None
+    if (paint := read_paint(source)) is None:
+        return None
+    painted = tuple(shown or range(len(materials.materials)))
+    return Baking(_canvases(target), [Bake({}, paint)], [("Base Color", None)], {}, painted)
+
+
+def write_textures(baking: Baking, images: list[list[Tiles]], materials: Materials, of_faces: np.ndarray) -> None:
     for canvas, results in zip(baking.canvases, images, strict=True):
         name = canvas.parts[0].object.name
         new = [
@@ -75,9 +91,11 @@ def write_textures(baking: Baking, images: list[list[Tiles]], materials: list[An
             for tiles, (use, like) in zip(results, baking.originals, strict=True)
         ]
         used = np.unique(np.concatenate([of_faces[part.spans["FACE"]] for part in canvas.parts]))
-        copies = list(materials)
+        copies = list(materials.materials)
         for index in set(used) & set(baking.wiring):
-            copies[index] = _rewired(materials[index], [new[bake] for bake in baking.wiring[index]], name)
+            copies[index] = _rewired(copies[index], [new[bake] for bake in baking.wiring[index]], name)
+        for index in set(used) & set(baking.painted):
+            copies[index] = repainted(copies[index], materials.owners[index].data, new[0], name)
         for part in canvas.parts:
             if canvas.new_uvs is not None:
                 render_with(part, add_map(part, "Baked", canvas.new_uvs))

@@ -6,8 +6,8 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import MeshkinError
 from .character import Character
+from .linking import check_local
 from .scratch import remove
 
 
@@ -18,9 +18,7 @@ def all_or_nothing(target: Character) -> Iterator[None]:
     A mesh that other objects share is first made the target's own.
     """
     for part in target:
-        for data in (part.object, part.data):
-            if data.library or data.override_library:
-                raise MeshkinError(f"{data.name} is linked from a library, so changes would be lost. Make it local.")
+        check_local(part.object, part.data)
     blend: Any = bpy.data
     spares = []  # (object, the mesh to go back to, whether that is the shared original)
     for part in target:

@@ -91,7 +91,7 @@ def _write_look(plan: Plan, carried: Carried) -> list[str]:
     if materials is None or carried.materials is None:
         return written
     if plan.baking:
-        write_textures(plan.baking, carried.images, materials.materials, carried.materials)
+        write_textures(plan.baking, carried.images, materials, carried.materials)
         return [*written, _counted(len(plan.baking.bakes), "texture")]
     bare = [part for part in faced if not any(own_materials(part))]
     for part in bare:

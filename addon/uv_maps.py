@@ -41,18 +41,16 @@ def write_uv_maps(source: Character, target: Character, maps: dict[str, np.ndarr
     Seams are marked only where an object had no map.
     """
     first = next((layer.name for part in source if (layer := rendered_map(part.data))), "UVMap")
-    seams = np.zeros(target.count("EDGE"), bool)
-    seams[seam_edges(next(iter(maps.values())), target.polygons)] = True
-    names = {}
-    for part in (part for part in target if part.data.polygons):
-        if not part.data.uv_layers:
-            write(
-                part.data.edges,
-                "use_seam",
-                read(part.data.edges, "use_seam", 1, bool)[:, 0] | seams[part.spans["EDGE"]],
-            )
-        names[part] = {key: add_map(part, key or first, uvs[part.spans["CORNER"]]) for key, uvs in maps.items()}
-    return names
+    faced = [part for part in target if part.data.polygons]
+    if bare := [part for part in faced if not part.data.uv_layers]:
+        seams = np.zeros((target.count("EDGE"), 1), bool)
+        seams[seam_edges(next(iter(maps.values())), target.polygons)] = True
+        for part in bare:
+            write(part.data.edges, "use_seam", read(part.data.edges, "use_seam", 1, bool) | seams[part.spans["EDGE"]])
+    return {
+        part: {key: add_map(part, key or first, uvs[part.spans["CORNER"]]) for key, uvs in maps.items()}
+        for part in faced
+    }
 
 
 def add_map(part: Part, name: str, uvs: np.ndarray) -> str:

@@ -191,3 +191,36 @@ def test_a_missing_image_is_refused_by_name(sheets):
     with pytest.raises(MeshkinError, match="Base Color cannot be read"):
         carry(*sheets, textures="ALWAYS")
     assert contents() == before
+
+
+def add_sculpt(shown):
+    """A dense sheet with a grey line on red, which is thinner than the target's faces."""
+    source = add_mesh("Source", dense := sheet(101, 101))
+    paint = np.where(np.abs(dense.vertices[:, :1] - 0.3) < 0.025, [0.214, 0.214, 0.214, 1], [1, 0, 0, 1])
+    write(source.data.color_attributes.new("Paint", "FLOAT_COLOR", "POINT").data, "color", paint)
+    if shown is not None:
+        tree = add_material(source).node_tree
+        if shown:
+            node = tree.nodes.new("ShaderNodeVertexColor")
+            tree.links.new(node.outputs["Color"], tree.nodes["Principled BSDF"].inputs["Base Color"])
+    return source
+
+
+@pytest.mark.parametrize(("shown", "textures"), [(True, "AUTO"), (None, "AUTO"), (False, "ALWAYS")])
+def test_a_sculpts_paint_is_baked_into_the_uvs_of_a_coarse_mesh(blender, shown, textures):
+    source, target = add_sculpt(shown), add_mesh("Target", sheet(3, 3))
+    add_uvs(target, corners_of(target)[:, 1::-1])
+    carry(source, target, textures=textures, texture_size=SIDE)
+    [link] = target.active_material.node_tree.nodes["Principled BSDF"].inputs["Base Color"].links
+    pixels = read_image(link.from_node.image)[0, 0].astype(int)
+    assert pixels[np.abs(V - 0.3) < 0.015] - [128, 128, 128, 255] == pytest.approx(0, abs=1)
+    assert (pixels[np.abs(V - 0.3) > 0.035] == [255, 0, 0, 255]).all()
+    assert shown is None or not images(source)
+
+
+@pytest.mark.parametrize(("shown", "columns"), [(False, 3), (True, 90)])
+def test_paint_that_is_not_shown_or_that_the_target_can_hold_stays_on_vertices(blender, shown, columns):
+    source, target = add_sculpt(shown), add_mesh("Target", sheet(columns, columns))
+    add_uvs(target, corners_of(target)[:, :2])
+    carry(source, target)
+    assert "Paint" in target.data.color_attributes and not images(target)

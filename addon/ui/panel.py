@@ -8,7 +8,7 @@ from ...core.errors import MeshkinError
 from .. import jobs
 from ..choices import MatchChoices, values
 from ..names import landmark_names, named_objects
-from ..stored import holder, kept_on, steering, topologies
+from ..stored import kept_on, largest, steering, topologies
 from . import view_operators
 
 _MOST_ROWS = 24
@@ -115,7 +115,7 @@ class MESHKIN_PT_match(Section):
         column.operator("meshkin.adapt", icon="SHADERFX", depress=self.settings.adapt)
 
     def _state(self) -> tuple[str, str]:
-        store, objects = kept_on(holder(self.targets)), self.sources + self.targets
+        store, objects = kept_on(largest(self.targets)), self.sources + self.targets
         if not store or store.source != self.settings.picked("source"):
             return "Not matched yet", "BLANK1"
         if store.topologies != topologies(objects):
@@ -164,7 +164,7 @@ class MESHKIN_PT_transfer_settings(Section):
         layout.use_property_split = True
         layout.prop(self.settings, "groups")
         if self.targets:
-            layout.prop_search(self.settings, "mask", holder(self.targets), "vertex_groups")
+            layout.prop_search(self.settings, "mask", largest(self.targets), "vertex_groups")
         for name in ("selected_only", "mix", "influences"):
             layout.prop(self.settings, name)
         layout.separator()

@@ -34,9 +34,8 @@ def open_view(view: "View") -> None:
     before, current = current, view
     if before and before.topologies == view.topologies:
         for old, new in zip(before.figures, view.figures, strict=True):
-            new.centre, new.zoom, new.extent = (
-                (old.centre, old.zoom, old.extent) if old.zoom != 1 else (new.centre, 1, new.extent)
-            )
+            if old.zoom != 1:
+                new.centre, new.zoom, new.extent = old.centre, old.zoom, old.extent
     context: Any = bpy.context
     areas = [area for area in [context.area, *context.screen.areas] if area and area.type == "VIEW_3D"]
     if not areas:

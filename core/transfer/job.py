@@ -39,9 +39,7 @@ class Job:
     modes: np.ndarray  # (target vertices,) a PartMode
     groups: Groups | None = None
     influences: int = 0
-    props: np.ndarray | None = (
-        None  # (target vertices,) from 1 for each object that hung from a bone, and 0 for the rest
-    )
+    props: np.ndarray | None = None  # (target vertices,) 0, or the number of its object if that hung from a bone
     rig: RigJob | None = None
     keys: list[np.ndarray] = field(default_factory=list)  # (source vertices, 3) offsets
     uv_maps: dict[str, np.ndarray] = field(default_factory=dict)  # (source triangles, 3, 2)

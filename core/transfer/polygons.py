@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import components, half_edges, vertex_areas
+from ..geometry import components, half_edges, unique_edges, vertex_areas
 from ..mesh import Mesh
 from ..surface.closest import Finder
 from ..surface.weld import twins
@@ -25,9 +25,9 @@ class Polygons:
 
     @classmethod
     def of_triangles(cls, mesh: Mesh) -> "Polygons":
-        edges, edge = np.unique(np.sort(half_edges(mesh.triangles), axis=1), axis=0, return_inverse=True)
+        edges, edge = unique_edges(half_edges(mesh.triangles))
         corners = np.arange(mesh.triangles.size)
-        return cls(mesh, mesh.triangles.ravel(), corners // 3, edge.ravel(), edges, corners.reshape(-1, 3))
+        return cls(mesh, mesh.triangles.ravel(), corners // 3, edge, edges, corners.reshape(-1, 3))
 
     def __getstate__(self) -> dict[str, Any]:
         """For a worker: without what has been cached, some of which cannot be pickled."""

@@ -22,6 +22,7 @@ class Bake:
     """One new image. Several materials share it where they use theirs for the same thing, such as base colour."""
 
     textures: Mapping[int, Texture]  # by the source's material
+    paint: np.ndarray | None = None  # or else linear colours on the source's corners, (triangles, 3, 4)
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ def baked(
     layout, results = Layout(atlas.uvs), [Tiles() for _ in bakes]
     batches: dict[tuple, list[int]] = {}  # those that can share one pass over the texels
     for index, bake in enumerate(bakes):
+        if bake.paint is not None:
+            results[index] = _painted(pair, atlas, layout, bake.paint, size)
+            continue
         side = size or _side(pair, atlas, bake, uv_maps, materials)
         turned = any(texture.is_normal_map for texture in bake.textures.values())
         names = tuple(sorted((material, texture.uv_map) for material, texture in bake.textures.items()))
@@ -65,6 +69,25 @@ def baked(
                 if set(np.unique(materials)) - set(bakes[index].textures):
                     _spread(results[index][tile], np.isin(labels, list(bakes[index].textures)))
     return results
+
+
+def _painted(pair: Pair, atlas: Atlas, layout: Layout, paint: np.ndarray, size: int) -> Tiles:
+    """As sRGB bytes, with at least four texels for each of the source's vertices if no size is given."""
+    side = size or int(np.clip(2 ** np.ceil(np.log2(4 * len(pair.source.mesh.vertices)) / 2), SMALLEST, _LARGEST))
+
+    def lookup(triangles: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        faces, shares = _on_source(pair, atlas, triangles, weights)
+        colours = _blend(shares, paint[faces]).clip(0, 1)
+        linear = colours[:, :3]
+        encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+        return np.column_stack([encoded, colours[:, 3], np.zeros(len(faces))])
+
+    tiles = {tile: np.zeros((side, side, 4), np.uint8) for tile in layout.tiles()}
+    for tile, pixels in tiles.items():
+        # No tolerance at all: a stroke can pass between the points of the lattice.
+        for rows, band in texel_bands(layout, tile, side, lookup, np.full(5, -1)):
+            pixels[rows] = np.moveaxis(255 * band[:4] + 0.5, 0, 2)
+    return tiles
 
 
 def _side(pair: Pair, atlas: Atlas, bake: Bake, uv_maps: Mapping[str, np.ndarray], materials: np.ndarray) -> int:
@@ -108,25 +131,28 @@ class _Lookup:
     """For points of the atlas: the source's UV, how its tangents are turned if that is wanted, and its material."""
 
     def __init__(self, pair: Pair, atlas: Atlas, uvs: np.ndarray, materials: np.ndarray, turned: bool) -> None:
-        self.pair, self.uvs, self.materials = pair, uvs, materials
-        self.corners = pair.target.mesh.triangles[atlas.triangles]
+        self.pair, self.atlas, self.uvs, self.materials = pair, atlas, uvs, materials
         self.tangents = turned and (
             _tangents(pair.source, np.arange(len(uvs)), uvs),
             _tangents(pair.target, atlas.triangles, atlas.uvs),
         )
 
     def __call__(self, triangles: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        corners = self.corners[triangles]
-        beside = corners[np.arange(len(corners)), weights.argmax(axis=1)]
-        faces, shares = self.pair.landed(_blend(weights, self.pair.points[corners]), beside)
+        faces, shares = _on_source(self.pair, self.atlas, triangles, weights)
         columns = [_blend(shares, self.uvs[faces])]
         if self.tangents:
             ours, theirs = _blend(shares, self.tangents[0][faces]), _blend(weights, self.tangents[1][triangles])
-            frames = _blend(weights, self.pair.frames[corners])
+            frames = _blend(weights, self.pair.frames[self.pair.target.mesh.triangles[self.atlas.triangles[triangles]]])
             (a, c), (b, d) = (applied(theirs, applied(frames, ours[:, axis])).T for axis in (0, 1))
             hand = np.where(a * d < b * c, -1, 1)
             columns += [unit(np.column_stack([a + hand * d, c - hand * b])), hand]
         return np.column_stack([*columns, self.materials[faces]])
+
+
+def _on_source(pair: Pair, atlas: Atlas, triangles: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The source's triangles and weights, for points of the atlas."""
+    corners = pair.target.mesh.triangles[atlas.triangles[triangles]]
+    return pair.landed(_blend(weights, pair.points[corners]), corners[np.arange(len(corners)), weights.argmax(axis=1)])
 
 
 def _blend(weights: np.ndarray, corners: np.ndarray) -> np.ndarray:
