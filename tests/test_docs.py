@@ -1,15 +1,22 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+from meshkin import Mesh
+from shapes import sphere
 
 ROOT = Path(__file__).parents[1]
 
 
+def run_sample(page):
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)[1], names := {})
+    return names
+
+
 def test_the_python_sample_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text("utf-8"), re.S)[1], names)
+    names = run_sample("python.md")
     assert names["heights"].shape == (len(names["target"].vertices),)
 
 
@@ -24,5 +31,58 @@ def test_the_blender_sample_runs(blender, man):
 
     add_woman()
     target = add_mesh("Target", man)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "blender.md").read_text("utf-8"), re.S)[1], {})
+    run_sample("blender.md")
     assert target.find_armature() and len(target.meshkin.landmarks) == 1 and not target.data.shape_keys
+
+
+def test_the_rigging_sample_exports_a_walk_that_plays(blender, man, tmp_path, monkeypatch):
+    from scenes import add_mesh, add_woman, animate, play, seen
+
+    monkeypatch.chdir(tmp_path)
+    animate(original := add_woman().find_armature(), {("thigh.L", "rotation_quaternion"): (0.92, 0.39, 0, 0)})
+    original.animation_data.action.name = "Walk"
+    add_mesh("Target", man)
+    run_sample("rigging.md")
+    blender.ops.wm.read_homefile(use_empty=True)
+    blender.ops.import_scene.gltf(filepath="rigged.glb")
+    assert blender.data.actions.keys() == ["Walk"] and "Source" not in blender.data.objects
+    play((stranger := blender.data.objects["Target"]).find_armature())
+    blender.context.scene.frame_set(1)
+    standing = seen(stranger)
+    blender.context.scene.frame_set(9)
+    steps, (x, _, z) = np.linalg.norm(seen(stranger) - standing, axis=1), standing.T
+    feet, left = z < z.min() + 0.1, x > np.median(x)
+    assert np.median(steps[feet & left]) > 0.3 and np.median(steps[feet & ~left]) < 0.01
+
+
+def test_the_texturing_sample_brings_the_texture_back_to_where_it_was(blender, man):
+    from meshkin.addon.images import read_image
+    from meshkin.core.transfer.images import Texture
+    from scenes import add_mesh, add_woman, uvs_of
+
+    clean, sculpt = add_woman(), add_mesh("Target", man)
+    run_sample("texturing.md")
+    assert sculpt.data.uv_layers and sculpt.data.materials[0] == clean.data.materials[0]
+    middles = uvs_of(clean).reshape(-1, 3, 2).mean(axis=1).T
+    before, after = (
+        Texture(read_image(material.node_tree.nodes["Image Texture"].image)).sample(*middles)
+        for material in clean.data.materials
+    )
+    assert np.median(np.abs(before - after).max(axis=1)) < 10
+
+
+def test_the_faces_sample_opens_the_jaw(blender):
+    from scenes import add_key, add_mesh, seen
+
+    def head(levels):
+        x, y, z = (mesh := sphere(levels)).vertices.T
+        nose = 0.5 * np.exp(-(x**2 + z**2) / 0.1) * (y < 0)
+        return Mesh(np.column_stack([0.8 * x, y - nose, z * (1.2 + 0.2 * y * (z < 0))]), mesh.triangles)
+
+    def jaw(mesh):
+        return np.outer(np.clip(-mesh.vertices[:, 1:], 0, 1).prod(axis=1), [0, 0, -0.3])
+
+    add_key(add_mesh("Source", head(3)), "jawOpen", head(3).vertices + jaw(head(3)))
+    blender.data.collections.new("Target").objects.link(target := add_mesh("Head", head(4)))
+    run_sample("faces.md")
+    assert seen(target) == pytest.approx(head(4).vertices + jaw(head(4)), abs=0.05)
