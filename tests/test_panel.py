@@ -20,7 +20,8 @@ from scenes import add_key, add_mesh, add_rig, contents, run, seen, weigh, weigh
 from shapes import box, chair, tube
 
 NAMES = {"source": "Source", "target": "Target"}
-PAIRING = Pairing("Source", "Target", {"garment": "AUTO", "posed": False, "mirrored": False, "symmetry": True})
+MATCHING = {"garment": "AUTO", "posed": False, "mirrored": False, "symmetry": True, "model": "", "adapt": False}
+PAIRING = Pairing("Source", "Target", MATCHING)
 
 
 @pytest.fixture
