@@ -90,8 +90,7 @@ class Plan:
         elif rigs and original and groups.most_influences() and not choices.edits_weights():
             rig = RigJob(read_bones(original), original.data.bones.keys(), self.found, self.subjects.seen.mesh)
         most = choices.influences or (own_influences(source) if any(part.modified for part in source) else 0)
-        hung = [np.full(len(part.data.vertices), n * is_hung(part.object)) for n, part in enumerate(self.target, 1)]
-        props = np.concatenate(hung) * (self.job.modes == PartMode.AUTO) * (len(hung) > 1)
+        props = _props(self.target) * (self.job.modes == PartMode.AUTO)
         self.job = replace(self.job, groups=groups, influences=most, props=props, rig=rig)
 
     def _read_look(self) -> None:
@@ -116,3 +115,12 @@ class Plan:
 
 def part_modes(character: Character) -> np.ndarray:
     return np.concatenate([marks(part.data, PART_MODE) for part in character]).clip(0, max(PartMode))
+
+
+def _props(target: Character) -> np.ndarray:
+    """(vertices,) from 1 for each object that hangs from a bone, unless that is most of the character; or else 0."""
+    numbers = np.zeros(target.count("POINT"), np.int64)
+    for number, part in enumerate(target, 1):
+        if is_hung(part.object) and target.polygons.areas[part.vertices].sum() < 0.5:
+            numbers[part.vertices] = number
+    return numbers

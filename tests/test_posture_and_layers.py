@@ -71,6 +71,8 @@ def test_a_prop_that_hung_from_a_bone_stays_in_one_piece(blender):
     source, body = add_trunk(tube(16, 33)[0]), add_mesh("Target", tube(12, 20)[0])
     axe = add_mesh("Axe", joined(box([1.1, 0, 0], [1.4, 0.3, 3], 2), box([1.1, -1, 3.1], [1.4, 1, 4], 2)))
     old = add_rig(body, {"Hand": ((0, -1, 0), (0, 0, 0))}, "Old")
-    axe.parent, axe.parent_type, axe.parent_bone = old, "BONE", "Hand"
+    for item in (axe, body):
+        item.parent, item.parent_type, item.parent_bone = old, "BONE", "Hand"
     carry(source, [body, axe])
+    assert np.ptp(weights_of(body), axis=0).min() > 0.5
     assert np.ptp(weights_of(axe), axis=0) == pytest.approx(0) and weights_of(axe).sum(axis=1) == pytest.approx(1)
