@@ -5,6 +5,7 @@ import numpy as np
 from ..geometry import applied, mean_by, nearest_rotations
 
 _ROUNDS = 12
+_ENOUGH = 500  # vertices of a part to find its motion from
 
 
 def typical(part: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -20,13 +21,17 @@ def typical(part: np.ndarray, values: np.ndarray) -> np.ndarray:
 def rigid_offsets(part: np.ndarray, points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """(n, 3): the offsets of the rigid motion of each part that is nearest to the given ones."""
     part = np.unique(part, return_inverse=True)[1]
-    count, weights = part.max() + 1, _trust(offsets - typical(part, offsets), offsets)
+    sizes = np.bincount(part)
+    some = np.random.default_rng(0).random(len(part)) * sizes[part] < _ENOUGH
+    own, before, moves = part[some], points[some], offsets[some]
+    weights = _trust(moves - typical(own, moves), moves)
     for _ in range(_ROUNDS):
-        before, after = (one - mean_by(part, one, weights, count)[part] for one in (points, points + offsets))
-        moments = mean_by(part, ((after + 1e-6 * before)[:, :, None] * before[:, None]).reshape(-1, 9), weights, count)
-        misses = after - applied(nearest_rotations(moments.reshape(-1, 3, 3))[part], before)
-        weights = _trust(misses, offsets)
-    return offsets - misses
+        start, end = (mean_by(own, one, weights, len(sizes)) for one in (before, before + moves))
+        old, new = before - start[own], before + moves - end[own]
+        moments = mean_by(own, ((new + 1e-6 * old)[:, :, None] * old[:, None]).reshape(-1, 9), weights, len(sizes))
+        turns = nearest_rotations(moments.reshape(-1, 3, 3))
+        weights = _trust(new - applied(turns[own], old), moves)
+    return end[part] + applied(turns[part], points - start[part]) - points
 
 
 def _trust(misses: np.ndarray, values: np.ndarray) -> np.ndarray:
