@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from manual import samples_of
 from meshkin import Mesh
 from shapes import sphere
 
@@ -10,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def run_sample(page):
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)[1], names := {})
+    exec(samples_of(page)[0], names := {})
     return names
 
 

@@ -21,7 +21,8 @@ def border_edges(triangles: np.ndarray) -> np.ndarray:
     keys = in_chunks(edge_keys, triangles)
     # Sorting values is far quicker than sorting indices, and few edges are on a border.
     ordered = np.sort(keys)
-    differs = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])
+    differs = np.ones(len(keys) + 1, bool)
+    differs[1:-1] = ordered[1:] != ordered[:-1]
     if not len(single := ordered[differs[:-1] & differs[1:]]):
         return np.zeros(0, np.int64)
     starts = np.zeros(triangles.max() + 1, bool)
