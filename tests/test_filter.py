@@ -123,7 +123,7 @@ def test_the_heat_method_gives_great_circles():
 def test_samples_are_distinct_and_even(count):
     samples = sampled(proxy().skin, count, proxy().regions[proxy().cell_of])
     assert len(set(samples.nodes)) == count and np.array_equal(samples.sample_of[samples.nodes], np.arange(count))
-    assert np.linalg.norm(samples.patches.points.mean(axis=0)) < 0.02
+    assert np.linalg.norm(samples.patches.points.mean(axis=0)) < 0.25 / count**0.5
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,11 @@ def test_nearest_rotations_are_the_svds_at_any_rank(seed, rank):
 @given(st.integers(0, 1000))
 def test_the_quick_helpers_agree_with_sorting(seed):
     rng = np.random.default_rng(seed)
-    triangles, labels, scores = rng.integers(12, size=(seed % 30, 3)), rng.integers(9, size=40), rng.integers(4, size=40)
+    triangles, labels, scores = (
+        rng.integers(12, size=(seed % 30, 3)),
+        rng.integers(9, size=40),
+        rng.integers(4, size=40),
+    )
     edge = unique_edges(half_edges(triangles))[1]
     assert np.array_equal(border_edges(triangles), np.flatnonzero(np.bincount(edge)[edge] == 1))
     assert best_by(labels, scores).tolist() == [

@@ -8,7 +8,6 @@ from ..geometry import applied, lengths, mean_by, smoothstep, sum_by, unit
 from ..shape import Shape
 from ..surface.patches import Patches
 from ..surface.rims import Rims
-from ..threads import cores, together
 from .schedule import Schedule
 
 # Lengths are at the source's unit area.
@@ -79,10 +78,8 @@ class SurfacePull:
 
     def __call__(self, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
         keys = np.hstack([positions, self.schedule.normal_weight * normals, self.features])
-        found, back = together(
-            lambda: self.tree.query(keys, eps=0.5, workers=cores())[1],
-            lambda: cKDTree(keys, balanced_tree=False).query(self.keys, eps=0.5, workers=cores())[1],
-        )
+        found = self.tree.query(keys, eps=0.5)[1]
+        back = cKDTree(keys, balanced_tree=False).query(self.keys, eps=0.5)[1]
         misses = self.source.points[found] - positions
         forward = (self.presence * _robust(misses))[:, None] * _sliding(
             misses, self.source.normals[found], self.schedule.slide

@@ -21,4 +21,4 @@ WIDE = Schedule()
 CLOSE = Schedule(
     rounds=4, cell_pull=30, normal_weight=0.05, crease_weight=0.02, slide=0.1, slide_back=0.2, blurs=(20, 40)
 )
-CLOSEST = Schedule(rounds=6, cell_pull=70, normal_weight=0.06, slide=0.5, blurs=(10, 8))
+CLOSEST = Schedule(rounds=6, cell_pull=70, normal_weight=0.06, blurs=(10, 8))

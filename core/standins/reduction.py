@@ -101,8 +101,8 @@ class Reduced:
 
     @cached_property
     def _reach(self) -> np.ndarray:
-        """(vertices,) about an edge's length."""
-        return np.sqrt(vertex_areas(self.mesh.vertices, self.mesh.triangles))
+        """(vertices,) about the width of each one's ring of triangles."""
+        return 3 * np.sqrt(vertex_areas(self.mesh.vertices, self.mesh.triangles))
 
     @cached_property
     def _finder(self) -> Finder:

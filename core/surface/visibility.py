@@ -9,6 +9,7 @@ from .closest import Finder
 _TURNS = np.arange(12) * np.pi / 6
 _TILTS = np.radians(np.tile([35, 70], 6))
 _SLANTED = np.column_stack([np.cos(_TILTS), np.sin(_TILTS) * np.cos(_TURNS), np.sin(_TILTS) * np.sin(_TURNS)])
+_SKEW = np.array([0, 1.3e-5, 7e-6])  # a ray in a plane of symmetry would slip through the edges there
 _CLEARANCE = 1e-5  # at unit area: a ray starts this far off its own triangle
 
 
@@ -21,7 +22,7 @@ def open_sides(finder: Finder, probes: np.ndarray) -> np.ndarray:
     frames = np.stack([normal, along, np.cross(normal, along)], axis=1)
     centres = corners.mean(axis=1)
     escaped = np.zeros((len(probes), 2), bool)
-    for ray in [np.array([1.0, 0, 0]), *_SLANTED]:
+    for ray in np.vstack([[1, 0, 0], _SLANTED]) + _SKEW:
         unsettled = np.flatnonzero(~escaped.any(axis=1))
         if not len(unsettled):
             break
