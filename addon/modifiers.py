@@ -62,4 +62,7 @@ def _stand_in(item: Any, stack: ExitStack, kinds: tuple[str, ...]) -> Any:
             copy.modifiers.remove(modifier)
         elif modifier.type == "SUBSURF":
             modifier.levels = min(modifier.levels, max(int(np.log(_MOST_FACES / max(faces, 1)) / np.log(4)), 1))
+            modifier.quality = min(
+                modifier.quality, max(modifier.levels, 1)
+            )  # more takes far longer, for no new vertex
     return copy
