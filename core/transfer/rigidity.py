@@ -14,7 +14,8 @@ def typical(part: np.ndarray, values: np.ndarray) -> np.ndarray:
     weights = np.ones(len(part))
     for _ in range(_ROUNDS):
         middle = mean_by(part, values, weights, part.max() + 1)[part]
-        weights = _trust(values - middle, values)
+        if _settled(weights, weights := _trust(values - middle, values)):
+            break
     return middle
 
 
@@ -30,8 +31,14 @@ def rigid_offsets(part: np.ndarray, points: np.ndarray, offsets: np.ndarray) -> 
         old, new = before - start[own], before + moves - end[own]
         moments = mean_by(own, ((new + 1e-6 * old)[:, :, None] * old[:, None]).reshape(-1, 9), weights, len(sizes))
         turns = nearest_rotations(moments.reshape(-1, 3, 3))
-        weights = _trust(new - applied(turns[own], old), moves)
+        if _settled(weights, weights := _trust(new - applied(turns[own], old), moves)):
+            break
     return end[part] + applied(turns[part], points - start[part]) - points
+
+
+def _settled(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether the weights have kept their proportions, to a few per cent."""
+    return bool(np.ptp(np.log(after / before)) < 0.1)
 
 
 def _trust(misses: np.ndarray, values: np.ndarray) -> np.ndarray:
