@@ -5,7 +5,6 @@ own, do not. Those that then lie on the source, and could not slide without leav
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -77,21 +76,19 @@ class _Patches:
 
     def improve(self, same_scale: bool) -> None:
         """One Gauss-Newton step on the distances to the source's planes: in shift, turn and scale."""
-        # Every other point of a patch says as much. Its first is always among them, so that none is left empty.
-        used = (np.arange(len(self.patch)) - np.searchsorted(self.patch, self.patch)) % 2 == 0
-        patch, node = self.patch[used], self.node[used]
-        means = partial(mean_by, patch, weights=self.weights[used], count=patch[-1] + 1)
-        points = applied(self.linear[patch], self.samples[node]) + self.shifts[patch]
+        points = applied(self.linear[self.patch], self.samples[self.node]) + self.shifts[self.patch]
         faces, feet = self.finder.search(points)
-        normals, centres = self.normals[faces], means(points)
-        gaps, spokes = ((feet - points) * normals).sum(axis=1), (points - centres[patch]) / RADIUS
+        normals, centres = self.normals[faces], self._means(points)
+        gaps, spokes = ((feet - points) * normals).sum(axis=1), (points - centres[self.patch]) / RADIUS
         distances = np.linalg.norm(feet - points, axis=1)
         # A geometric mean, so that a closed mouth or a buckle does not speak for the patch.
-        self.misses = np.exp(means(np.log(distances[:, None] + SNUG / 5))[:, 0])
-        trust = 1 / (1 + (distances / (3 * self.misses[patch])) ** 2)
+        self.misses = np.exp(self._means(np.log(distances[:, None] + SNUG / 5))[:, 0])
+        trust = 1 / (1 + (distances / (3 * self.misses[self.patch])) ** 2)
         rows = np.column_stack([normals, np.cross(spokes, normals), (spokes * normals).sum(axis=1)])
-        system = means((trust[:, None, None] * rows[:, :, None] * rows[:, None]).reshape(-1, 49)).reshape(-1, 7, 7)
-        wanted = means((trust * gaps)[:, None] * rows)
+        system = self._means((trust[:, None, None] * rows[:, :, None] * rows[:, None]).reshape(-1, 49)).reshape(
+            -1, 7, 7
+        )
+        wanted = self._means((trust * gaps)[:, None] * rows)
         system += 1e-5 * np.eye(7)
         if same_scale:  # a cone, such as a forearm, cannot tell growing from sliding
             growth = np.log(np.abs(np.linalg.det(self.linear)) + 1e-30) / 3
