@@ -63,6 +63,16 @@ def only(mesh, faces):
     return Mesh(mesh.vertices[used], corners.reshape(-1, 3)), used
 
 
+def slit(count, opening):
+    """A sheet with a slit across its middle, and where each vertex is on one with an opening of 0.1."""
+    grid = sheet(count, count)
+    x, y = grid.vertices[grid.triangles].mean(axis=1)[:, :2].T - 0.5
+    mesh = only(grid, (np.abs(x) > 0.3) | (np.abs(y) > 0.05))[0]
+    points = mesh.vertices.copy()
+    points[:, 1] = np.interp(points[:, 1], [0, 0.45, 0.55, 1], [0, 0.5 - opening / 2, 0.5 + opening / 2, 1])
+    return Mesh(points, mesh.triangles), mesh.vertices
+
+
 def shuffled(mesh, rng):
     """Vertices, triangles and corners in another order, and the old index of each vertex."""
     old = rng.permutation(len(mesh.vertices))

@@ -3,7 +3,7 @@ import pytest
 from meshkin import Mesh
 from scenes import add_key, add_mesh, carry, offsets, run, seen, weigh, weights
 from scipy.spatial.transform import Rotation
-from shapes import only, sheet, sphere, tube
+from shapes import sheet, slit, sphere, tube
 
 
 def test_offsets_turn_and_scale_with_a_limb_that_is_bent_and_grown(blender):
@@ -36,19 +36,9 @@ def test_a_dense_target_shows_no_facets_of_a_low_poly_source(blender):
     assert np.abs(np.diff(found, 2)).max() < 0.002
 
 
-def face(count, opening):
-    """A sheet with a slit across its middle, and where each vertex is on one with an opening of 0.1."""
-    grid = sheet(count, count)
-    x, y = grid.vertices[grid.triangles].mean(axis=1)[:, :2].T - 0.5
-    mesh = only(grid, (np.abs(x) > 0.3) | (np.abs(y) > 0.05))[0]
-    points = mesh.vertices.copy()
-    points[:, 1] = np.interp(points[:, 1], [0, 0.45, 0.55, 1], [0, 0.5 - opening / 2, 0.5 + opening / 2, 1])
-    return Mesh(points, mesh.triangles), mesh.vertices
-
-
 @pytest.mark.parametrize("opening", [0.05, 0.2])
 def test_a_blink_closes_an_eye_of_another_shape(blender, opening):
-    ours, (theirs, points) = face(21, 0.1)[0], face(41, opening)
+    ours, (theirs, points) = slit(21, 0.1)[0], slit(41, opening)
     source, target, (x, y, _) = add_mesh("Source", ours), add_mesh("Target", theirs), ours.vertices.T
     drop = 0.1 * np.interp(y, [0.5, 0.55, 0.85], [0, 1, 0]) * np.interp(np.abs(x - 0.5), [0.2, 0.3], [1, 0])
     add_key(source, "Blink", ours.vertices - np.outer(drop, [0, 1, 0]))

@@ -7,22 +7,12 @@ from meshkin.core.transfer.choices import PartMode
 from meshkin.core.transfer.job import Job, carry
 from meshkin.core.transfer.polygons import Polygons
 from scipy.spatial.transform import Rotation
-from shapes import joined, only, sheet, sphere, true_match
+from shapes import joined, sheet, slit, sphere, true_match
 
 
 def carried(source, target, points, keys, mode=PartMode.AUTO):
     polygons, modes = map(Polygons.of_triangles, (source, target)), np.full(len(target.vertices), mode)
     return carry(Job(true_match(source, points), *polygons, modes, keys=keys)).keys
-
-
-def slit(count, opening):
-    """A sheet with a slit across its middle, and where each vertex is on one with an opening of 0.1."""
-    grid = sheet(count, count)
-    x, y = grid.vertices[grid.triangles].mean(axis=1)[:, :2].T - 0.5
-    mesh = only(grid, (np.abs(x) > 0.3) | (np.abs(y) > 0.05))[0]
-    points = mesh.vertices.copy()
-    points[:, 1] = np.interp(points[:, 1], [0, 0.45, 0.55, 1], [0, 0.5 - opening / 2, 0.5 + opening / 2, 1])
-    return Mesh(points, mesh.triangles), mesh.vertices
 
 
 def upper_side(points):
