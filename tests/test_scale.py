@@ -50,6 +50,7 @@ def test_a_true_match_stays_true_through_the_light_meshes_even_on_sheets_that_to
     count, places = len(light.mesh.vertices), at_vertices(light.mesh, np.arange(len(light.mesh.vertices)))
     same = meshkin.Correspondence(*places, np.ones(count), light.mesh.triangles[places[0]], count, 1.0)
     found = reduction.carried(same, light, light)
+    assert found.next_landmark == -1
     assert misses(found, layers, layers.vertices).max() < 1
     assert (
         (found.corners[:, 0] < len(lower.vertices)) == (np.arange(len(layers.vertices)) < len(lower.vertices))

@@ -169,7 +169,7 @@ def carried(found: Correspondence, source: Reduced, target: Reduced) -> Correspo
     points, confidence, weakest = found.carry(source.mesh.vertices), found.confidence, found.next_landmark
     clusters = found.nearest_vertices()
     if target.mesh is not target.full:
-        at, weakest = target.vertices, int(target.members[weakest])
+        at, weakest = target.vertices, int(target.members[weakest]) if weakest >= 0 else -1
         points, confidence = at.of(points), at.of(confidence[:, None])[:, 0].clip(0, 1)
         clusters = clusters[at.nearest_vertices()]
     faces, weights = source.on_full(points, clusters)
