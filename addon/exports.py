@@ -4,14 +4,14 @@ import base64
 import hashlib
 import json
 import struct
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..core.errors import MeshkinError
-from ..core.files import beside, check_room, make_durable, replacing
+from ..core.files import beside, check_not_in_use, check_room, make_durable, move_over, replacing
 from .files import USD, operate
 from .names import bone_shapes
 
@@ -43,21 +43,29 @@ def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
             raise
         moves = {one: path.parent / one.relative_to(folder) for one in folder.rglob("*") if one.is_file()}
         del moves[main]
-        _check_replaceable(moves, path, inputs)
+        written = [path, *moves.values()]
+        # Outputs share their images, and another worker may be reading one.
+        moves = {staged: final for staged, final in moves.items() if not _is_there(staged, final)}
+        _check_replaceable(moves.values(), path, inputs)
         moves[main] = path  # last, so that it never appears without the others
-        for staged in moves:
+        for staged, final in moves.items():
+            check_not_in_use(final)
             check_room(staged)
             make_durable(staged)
         for staged, final in moves.items():
             final.parent.mkdir(exist_ok=True)
-            staged.replace(final)
-    return list(moves.values())[::-1]
+            move_over(staged, final)
+    return written
 
 
-def _check_replaceable(moves: dict[Path, Path], path: Path, inputs: Collection[Path]) -> None:
+def _is_there(staged: Path, final: Path) -> bool:
+    return final.exists() and final.read_bytes() == staged.read_bytes()
+
+
+def _check_replaceable(companions: Iterable[Path], path: Path, inputs: Collection[Path]) -> None:
     """A file beside the output is replaced only if it belongs to an earlier output of that name."""
-    for staged, final in moves.items():
-        if final.exists() and final.read_bytes() != staged.read_bytes() and final.parent == path.parent:
+    for final in companions:
+        if final.exists() and final.parent == path.parent:
             is_input = any(one.exists() and final.samefile(one) for one in inputs)
             if is_input or not path.exists():
                 raise MeshkinError(f"Writing {path} would replace {final}, which is another file's. Rename the output.")

@@ -4,6 +4,7 @@ import ctypes
 import importlib.util
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from ..core.errors import MeshkinError
 from ..core.worker.client import PACKAGE, SERVE
 
 OLDEST = (4, 5)
+_PROGRAMS_WITHIN = ("blender", "blender.exe", "Contents/MacOS/Blender")
 _MARK = "Meshkin found "
 _PROBE = f"""
 import bpy, importlib.util, json, sys
@@ -26,10 +28,10 @@ print("\\n{_MARK}" + json.dumps([bpy.app.version[:2], sys.version_info[:2], sys.
 
 
 def worker_command(blender: str) -> list[str] | None:
-    """How to start a worker in this Blender, or else in the wheel, which is None, or else in the one on the path."""
+    """How to start a worker in this Blender, or else in the wheel, which is None, or else in an installed one."""
     if not blender and importlib.util.find_spec("bpy"):
         return None
-    if not (program := shutil.which(blender or "blender")):
+    if not (program := find_program(blender)):
         raise MeshkinError(
             f"There is no Blender at {blender}."
             if blender
@@ -38,6 +40,28 @@ def worker_command(blender: str) -> list[str] | None:
         )
     options = ["--background", "--factory-startup", "--disable-autoexec", "--python-exit-code", "1"]
     return [program, *options, "--python", str(SERVE), "--", PACKAGE, *_library_path(program)]
+
+
+def find_program(name: str) -> str | None:
+    """From the name of the program, of its folder, of its launcher on Windows or of its bundle on macOS.
+
+    With no name it is the one on the path, or else the newest where Blender's installers put them.
+    """
+    for given in [name] if name else ["blender", *map(str, _usual_places())]:
+        place = Path(given)
+        if place.name.lower() == "blender-launcher.exe":  # which hides Blender's standard streams
+            given = str(place.with_name("blender.exe"))
+        within = (place / inside for inside in _PROGRAMS_WITHIN) if name or place.is_absolute() else ()
+        if program := next(filter(None, map(shutil.which, [given, *map(str, within)])), None):
+            return program
+    return None
+
+
+def _usual_places() -> list[Path]:
+    folder = os.environ.get("PROGRAMFILES")
+    versions = Path(folder).glob("Blender Foundation/Blender *") if folder else ()
+    newest_first = sorted(versions, key=lambda one: [int(part) for part in re.findall(r"\d+", one.name)], reverse=True)
+    return [*newest_first, *Path("/Applications").glob("Blender.app")]
 
 
 @cache
@@ -89,5 +113,4 @@ def quiet_blender() -> Iterator[None]:
 def flush_output() -> None:
     """Python's buffer, and C's."""
     sys.stdout.flush()
-    if os.name == "posix":
-        ctypes.CDLL(None).fflush(None)
+    ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)

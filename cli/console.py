@@ -1,19 +1,32 @@
 """Progress bars, error messages and exit statuses."""
 
+import io
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import typer
 
-from ..core.errors import MeshkinError
+from ..core.errors import MeshkinError, device_warnings
 from ..core.progress import Progress
 
 FAILED, DOUBTFUL = 1, 3
 
 
+def use_unicode() -> None:
+    """Files and pipes get UTF-8. On Windows they would get the code page, which cannot hold every file's name."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 def one_line(text: object) -> str:
     """File names and parsers' messages can hold line breaks and terminal codes."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text).strip())
+
+
+def warn(text: str) -> None:
+    typer.echo(f"Warning: {one_line(text)}", err=True)
 
 
 @contextmanager
@@ -37,7 +50,7 @@ def reporting() -> Iterator[Progress]:
     bar = bars.Progress(
         *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
     )
-    with failing(), bar:
+    with failing(), device_warnings(warn), bar:
         task = bar.add_task("Starting", total=1)
         yield lambda done, doing: bar.update(task, completed=done, description=doing, refresh=True)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from . import learning
-from .console import DOUBTFUL, FAILED, failing, finish, one_line, reporting
+from .console import DOUBTFUL, FAILED, failing, finish, one_line, reporting, use_unicode, warn
 from .options import taking
 from .paths import MAP, MESHES, SCENES, WRITABLE, check_formats, check_output
 from .settings import MatchSettings, TransferSettings
@@ -78,7 +78,7 @@ def transfer(
     from ..core.worker.client import Call
     from .supervisor import Host, Supervisor
     from .tasks import Task
-    from .work import perform, prepare
+    from .work import performing, prepare
 
     settings = TransferSettings(**given)
     check_formats(SCENES, source, target)
@@ -89,9 +89,11 @@ def transfer(
     with reporting() as progress, Supervisor(Host(blender)) as supervisor:
         try:
             supervisor.run(Call(prepare, (task,)), source)
-            result = supervisor.run(Call(perform, (task,)), target, progress=progress)
+            result = supervisor.run(performing(task), target, progress=progress)
         finally:
             typer.echo(supervisor.log() if verbose else "", nl=False, err=True)
+        for text in supervisor.worker.warnings:
+            warn(text)
         _draw(preview, result)
     finish(f"Wrote {output} with {result.carried}. {result.verdict}", result.doubtful)
 
@@ -196,4 +198,5 @@ def _say(line: str, is_error: bool = False) -> None:
 
 
 def main() -> None:
+    use_unicode()
     run_and_leave(app)

@@ -39,6 +39,9 @@ class MatchSettings:
         model = str(self.model) if self.model else None
         return {"symmetry": self.symmetry, "mirrored": self.mirrored or None, "model": model, "adapt": self.adapt}
 
+    def may_start_gpu(self) -> bool:
+        return self.adapt if self.device == "auto" else self.device != "cpu"
+
     def files(self) -> list[Path]:
         return [value for value in vars(self).values() if isinstance(value, Path)]
 

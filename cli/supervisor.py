@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -11,11 +10,18 @@ from typing import Any
 
 from ..core.errors import MeshkinError
 from ..core.progress import Progress, silent
-from ..core.worker.client import Call, Worker
+from ..core.worker.client import Call, Worker, WorkerStoppedError
 from ..core.worker.serve import SCRATCH
 from .blender import worker_command
 
 _LOG_TAIL = 100_000  # bytes
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",  # Apple's Accelerate
+    "IGL_NUM_THREADS",
+)
 
 
 @dataclass(frozen=True)
@@ -35,15 +41,21 @@ class Supervisor:
         self.calls = 0
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="meshkin-"))
-            with (self.folder / "log").open("ab") as log:
-                self.worker = Worker(command=command, stderr=log, env=_environment(self.folder, host.threads))
+            # The worker shares this file's position, so both rewind together. It goes when both have closed it.
+            self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         except OSError as error:
             raise MeshkinError(f"Cannot make a temporary folder: {error}.") from error
+        try:
+            self.worker = Worker(command=command, stderr=self._log, env=_environment(self.folder, host.threads))
+        except MeshkinError:
+            self._clean_up()
+            raise
 
     def run(self, call: Call, subject: Path, timeout: float = 0, progress: Progress = silent) -> Any:
         """`subject` is the file to name if the process dies, or is stopped after `timeout` seconds."""
         self.calls += 1
-        os.truncate(self.folder / "log", 0)
+        self._log.seek(0)
+        self._log.truncate()
         expired = threading.Event()
 
         def expire() -> None:
@@ -57,29 +69,26 @@ class Supervisor:
         try:
             self.worker.start(call)
             return self.worker.poll(progress, wait=True)[1]
-        except MeshkinError as error:
+        except WorkerStoppedError as error:
             if expired.is_set():
                 raise MeshkinError(f"{subject} took over {timeout:g} s, and was stopped. Raise --timeout.") from error
-            if (status := self.worker.process.poll()) is not None:
-                raise MeshkinError(f"{self.name} crashed on {subject}: {_cause(status)}.") from error
-            raise
+            raise MeshkinError(f"{self.name} crashed on {subject}: {error.cause}.") from error
         finally:
             timer.cancel()
             if expired.is_set():  # even if the result came first, so that nobody takes it for alive
-                self.worker.process.wait()
+                self.worker.close()
 
     def log(self) -> str:
         """The end of what the process printed during the last call."""
-        try:
-            with (self.folder / "log").open("rb") as log:
-                log.seek(max(log.seek(0, os.SEEK_END) - _LOG_TAIL, 0))
-                return log.read().decode(errors="replace")
-        except OSError:
-            return ""
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LOG_TAIL, 0))
+        return self._log.read().decode(errors="replace").replace("\r\n", "\n")
 
     def close(self) -> None:
-        self.worker.stop()
-        self.worker.process.wait()
+        self.worker.close()
+        self._clean_up()
+
+    def _clean_up(self) -> None:
+        self._log.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def __enter__(self) -> "Supervisor":
@@ -93,11 +102,5 @@ def _environment(folder: Path, threads: int) -> dict[str, str]:
     """Blender gets empty settings, so that the user's neither change the result nor are changed by it."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("BLENDER_USER_")}
     environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", "BLENDER_USER_RESOURCES", SCRATCH), str(folder))
-    limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "IGL_NUM_THREADS") if threads else ()
+    limits = _THREAD_LIMITS if threads else ()
     return dict.fromkeys(limits, environment.get("OMP_NUM_THREADS", str(threads))) | environment
-
-
-def _cause(status: int) -> str:
-    if status >= 0:
-        return f"it ended with status {status}"
-    return "it was killed, perhaps for want of memory" if status == -9 else str(signal.strsignal(-status)).lower()

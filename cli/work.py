@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..core.errors import MeshkinError
 from ..core.progress import Progress
+from ..core.worker.client import Call
 from .blender import flush_output
 from .tasks import Result, Task, digests, match_files, read_source
 
@@ -39,6 +40,12 @@ def perform(task: Task, progress: Progress) -> Result:
         found, result = match_files(task, progress)
         found.save(task.output)
         return replace(result, outputs=digests(task.output))
+
+
+def performing(task: Task) -> Call:
+    """The call that does a task. If a GPU takes the worker down with it, the processor does the task."""
+    on_cpu = Call(perform, (replace(task, settings=replace(task.settings, device="cpu")),))
+    return Call(perform, (task,), on_cpu if task.settings.may_start_gpu() else None)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,16 @@ from .errors import MeshkinError
 
 _SCRATCH = ".meshkin-"
 _BLOCK = 1 << 16  # more than any file system's
+_PATIENCE, _PAUSE = 1.0, 0.02  # seconds: a virus scanner, an indexer or a script holds a file only for a moment
+
+
+class InUseError(MeshkinError):
+    """Windows does not replace a file that is open anywhere."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"Cannot write {path}: another program has it open, or it is read-only. Close it and try again."
+        )
 
 
 @contextmanager
@@ -26,22 +37,46 @@ def beside(path: Path, suffix: str = "") -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, is_watched: bool = False) -> Iterator[Path]:
     """A scratch path to write to. It takes the place of `path` only if the block succeeds.
 
-    It is in the same folder, so that relative links inside the file hold, and has the same suffix.
+    It is in the same folder, so that relative links inside the file hold, and has the same suffix. A file that
+    `is_watched`, as a report is, is written over where it stands if a reader keeps it from being replaced.
     """
     with beside(path, path.suffix) as scratch:
         yield scratch
         make_durable(scratch)
-        scratch.replace(path)
+        try:
+            move_over(scratch, path)
+        except InUseError:
+            if not is_watched:
+                raise
+            _write_over(scratch, path)
 
 
 def write_whole(path: Path, content: bytes) -> None:
     with beside(path) as scratch:
         scratch.write_bytes(content)
         make_durable(scratch)
-        scratch.replace(path)
+        move_over(scratch, path)
+
+
+def move_over(scratch: Path, path: Path) -> None:
+    end = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            scratch.replace(path)
+            return
+        except PermissionError as error:
+            if time.monotonic() > end:
+                raise InUseError(path) from error
+        time.sleep(_PAUSE)
+
+
+def check_not_in_use(path: Path) -> None:
+    """Before the first of several files is replaced. A move onto itself changes nothing, but is refused alike."""
+    if path.exists():
+        move_over(path, path)
 
 
 def make_durable(path: Path) -> None:
@@ -64,6 +99,13 @@ def sweep(folder: Path) -> None:
     """Remove the scratch files that killed processes left in a folder."""
     for path in folder.glob(f"{_SCRATCH}{'[0-9a-f]' * 32}*"):
         _remove(path)
+
+
+def _write_over(scratch: Path, path: Path) -> None:
+    try:
+        shutil.copyfile(scratch, path)
+    except PermissionError as error:
+        raise InUseError(path) from error
 
 
 def _remove(path: Path) -> None:

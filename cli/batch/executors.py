@@ -19,7 +19,6 @@ def here(jobs: int, run: str) -> Iterator[Executor]:
         threads.shutdown(wait=False, cancel_futures=True)
         pool.close(run)
         threads.shutdown()
-        pool.close(run)  # any that a thread was only just starting
 
 
 @contextmanager

@@ -17,7 +17,10 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 def write_page(report: Report, path: Path, thumbnail: Callable[[str], Path]) -> None:
     """A card at a time, so that the thumbnails are never all in memory."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace") as file:
+    with (
+        replacing(path, is_watched=True) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace") as file,
+    ):
         file.writelines(_page(report, thumbnail))
 
 

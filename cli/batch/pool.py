@@ -14,7 +14,7 @@ from ...core.errors import MeshkinError
 from ...core.worker.client import Call
 from ..supervisor import Host, Supervisor
 from ..tasks import Result, Task
-from ..work import perform, prepare
+from ..work import performing, prepare
 
 # A process is replaced after this many targets, so that a leak in one of Blender's importers cannot add up.
 LIFETIME = 200
@@ -44,11 +44,13 @@ class Done:
     thumbnail: bytes = b""
     error: str = ""
     log: str = ""
+    warnings: tuple[str, ...] = ()
 
 
 _lock = threading.Lock()
 _waiting: dict[Supervisor, tuple[Terms, threading.Timer]] = {}
 _working: dict[Supervisor, Terms] = {}
+_closed: set[str] = set()  # runs
 
 
 def check_source(task: Task, terms: Terms) -> Done:
@@ -57,12 +59,13 @@ def check_source(task: Task, terms: Terms) -> Done:
 
 
 def attempt(task: Task, terms: Terms) -> Done:
-    return _attempt(Call(perform, (task,)), task.target, terms)
+    return _attempt(performing(task), task.target, terms)
 
 
 def close(run: str) -> None:
     """End this machine's processes for a batch. Those at work fail their targets."""
     with _lock:
+        _closed.add(run)
         waiting = [one for one, (terms, _) in _waiting.items() if terms.run == run]
         for one in (one for one, terms in _working.items() if terms.run == run):
             one.worker.stop()
@@ -81,13 +84,14 @@ def _attempt(call: Call, subject: Path, terms: Terms) -> Done:
             )
         with _borrowed(terms) as supervisor:
             try:
-                result = supervisor.run(call, subject, terms.timeout)
+                result, warnings = supervisor.run(call, subject, terms.timeout), tuple(supervisor.worker.warnings)
             except MeshkinError as error:
                 return Done(time.monotonic() - start, machine, error=str(error), log=supervisor.log())
     except MeshkinError as error:
         return Done(time.monotonic() - start, machine, error=str(error))
     picture = thumbnail(result) if result else b""
-    return Done(time.monotonic() - start, machine, result and replace(result, picture=None), picture)
+    result = result and replace(result, picture=None)
+    return Done(time.monotonic() - start, machine, result, picture, warnings=warnings)
 
 
 @contextmanager
@@ -95,6 +99,8 @@ def _borrowed(terms: Terms) -> Iterator[Supervisor]:
     supervisor = _take(terms) or Supervisor(terms.host)
     with _lock:
         _working[supervisor] = terms
+        if terms.run in _closed:  # while it was starting
+            supervisor.worker.stop()
     try:
         yield supervisor
     finally:

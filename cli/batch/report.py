@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from ...core.files import write_whole
+from ...core.files import replacing
 from .pool import release
 
 FORMAT, VERSION = "meshkin report", 1
@@ -67,4 +67,6 @@ class Report:
             "targets": list(map(asdict, self.entries)),
         }
         # A name that is not Unicode has lone surrogates, which this writes as JSON's own escapes.
-        write_whole(path, json.dumps(content, indent=1, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
+        data = json.dumps(content, indent=1, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+        with replacing(path, is_watched=True) as scratch:
+            scratch.write_bytes(data)

@@ -5,13 +5,14 @@ import signal
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, as_completed
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core.errors import MeshkinError
-from ...core.files import write_whole
+from ...core.files import InUseError, write_whole
+from ...core.waiting import as_completed
 from ..console import one_line
 from ..supervisor import Host
 from ..tasks import Task
@@ -22,6 +23,7 @@ from .plan import Job, planned
 from .report import Entry, Report
 
 _REPORTING = 0.02  # the most of a batch's time that goes on rewriting its report
+_STOP_REQUESTS = {signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)}  # Windows' is Ctrl-Break
 
 Say = Callable[..., None]  # a line, and whether it is an error
 
@@ -48,7 +50,7 @@ def run_batch(job: Job, means: Means, force: bool, say: Say) -> Report:
         books = _Books(tasks, ledger, report, say)
         if waiting:
             _work(books, waiting, means)
-        books.publish()
+        books.publish(is_last=True)
     say(f"{report.summary()}. See {job.folder / 'report.html'}")
     return report
 
@@ -63,7 +65,8 @@ def _work(books: "_Books", waiting: list[int], means: Means) -> None:
     )
     place = executors.on_cluster(means.scheduler, run, books.say) if means.scheduler else executors.here(jobs, run)
     with place as executor:
-        if error := _outcome(executor.submit(pool.check_source, first, terms), first.source).error:
+        [checked] = as_completed([executor.submit(pool.check_source, first, terms)])
+        if error := _outcome(checked, first.source).error:
             raise MeshkinError(error)
         try:
             for row in waiting:
@@ -132,6 +135,8 @@ class _Books:
                 log.parent.mkdir(exist_ok=True)
                 write_whole(log, done.log.encode())
                 entry = replace(entry, log=self._relative(log))
+        for text in done.warnings:
+            self.say(f"{count} {entry.name}: {text}", True)
         try:
             if not done.result:
                 raise MeshkinError(done.error)
@@ -144,10 +149,19 @@ class _Books:
         if time.monotonic() >= self.due:
             self.publish()
 
-    def publish(self) -> None:
-        start = time.monotonic()
-        self.report.write(self.ledger.folder / "report.json")
-        write_page(self.report, self.ledger.folder / "report.html", self.ledger.thumbnail)
+    def publish(self, is_last: bool = False) -> None:
+        """A report that another program has locked stops no work. It is an error only if it stays out of date."""
+        start, folder, locked = time.monotonic(), self.ledger.folder, None
+        for write in (
+            lambda: self.report.write(folder / "report.json"),
+            lambda: write_page(self.report, folder / "report.html", self.ledger.thumbnail),
+        ):
+            try:
+                write()
+            except InUseError as error:
+                locked = error
+        if locked and is_last:
+            raise MeshkinError(f"{self.report.summary()}, but the report is out of date. {locked}") from locked
         self.due = start + (time.monotonic() - start) / _REPORTING
 
     def _relative(self, path: Path) -> str:
@@ -157,10 +171,11 @@ class _Books:
 @contextmanager
 def _terminable() -> Iterator[None]:
     """A farm's request to stop is taken as Ctrl-C is, so that the report is brought up to date first."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    before = {request: signal.signal(request, signal.default_int_handler) for request in _STOP_REQUESTS}
     try:
         yield
     except KeyboardInterrupt as error:
         raise MeshkinError("The batch was stopped. Run it again to go on.") from error
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for request, handler in before.items():
+            signal.signal(request, handler)

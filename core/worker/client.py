@@ -1,23 +1,25 @@
 """Start a worker, and talk to it without ever waiting."""
 
-import os
 import pickle
-import queue
-import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from ..errors import MeshkinError
 from ..progress import Progress
+from ..waiting import next_item
+from . import lifetime
 from .serve import GREETING, PROTOCOL
 
 SERVE = Path(__file__).with_name("serve.py")
 PACKAGE = __name__.removesuffix(".core.worker.client")
+NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_DYING = 10  # seconds that a stopped worker is waited for. One that is stuck in a driver may never go.
 
 
 class Call(NamedTuple):
@@ -25,6 +27,15 @@ class Call(NamedTuple):
 
     function: Callable[..., Any]
     arguments: tuple = ()
+    on_cpu: "Call | None" = None  # for work on a GPU: the same without it, to make if the worker crashes
+
+
+class WorkerStoppedError(MeshkinError):
+    """The process has gone, with no answer."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"Meshkin's worker stopped, and nothing was changed: {cause}.{advice}")
+        self.cause = cause
 
 
 class Worker:
@@ -34,64 +45,103 @@ class Worker:
     """
 
     def __init__(self, python: str = "", command: list | None = None, **options: Any) -> None:
-        self.python, self.messages = python, queue.Queue[tuple]()
         folders = [] if python else filter(None, sys.path)
-        try:
-            self.process = subprocess.Popen(
-                command or [python or sys.executable, "-E", "-P", SERVE, PACKAGE, *folders],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-                **options,
-            )
-        except OSError as error:
-            raise MeshkinError(f"Cannot start {python}: {error.strerror}. Check Meshkin's preferences.") from error
-        threading.Thread(target=self._receive, daemon=True).start()
+        self.python = python
+        self.warnings: list[str] = []  # of the last call
+        self._command = command or [python or sys.executable, "-E", "-P", SERVE, PACKAGE, *folders]
+        self._options = options
+        self._messages = SimpleQueue[tuple]()
+        self._on_cpu: Call | None = None
+        self._is_stopped, self._lock = False, threading.RLock()  # any thread may stop it
+        self._launch()
 
     def is_alive(self) -> bool:
-        return self.process.poll() is None
+        return not self._is_stopped and self.process.poll() is None
 
     def start(self, call: Call) -> None:
-        threading.Thread(target=self._send, args=(call,), daemon=True).start()
+        self.warnings, self._on_cpu = [], call.on_cpu
+        self._calls.put(call)
 
     def poll(self, progress: Progress, wait: bool = False) -> tuple[bool, Any]:
         """Whether the call has finished, and its result."""
-        while wait or not self.messages.empty():
-            kind, *content = self.messages.get()
-            if kind == "result":
-                return True, content[0]
-            if kind == "error":
-                raise MeshkinError(content[0])
-            progress(*content)
+        while wait or not self._messages.empty():
+            match next_item(self._messages):
+                case "result", value:
+                    return True, value
+                case "error", text:
+                    raise MeshkinError(text)
+                case "progress", done, doing:
+                    progress(done, doing)
+                case "warning", text:
+                    self.warnings.append(text)
+                case "ended", cause:
+                    self._start_on_cpu(cause)
         return False, None
 
     def stop(self) -> None:
-        if self.is_alive():
-            if sys.platform == "win32":
-                subprocess.run(["taskkill", "/F", "/T", "/PID", str(self.process.pid)], capture_output=True)
-            else:
-                with suppress(ProcessLookupError):  # it has just ended by itself
-                    os.killpg(self.process.pid, signal.SIGKILL)
+        """It returns at once, and so does any `poll` that is waiting.
 
-    def _send(self, call: Call) -> None:
-        assert self.process.stdin
+        A script that started the worker may be all that is killed. The worker then ends as its pipe closes.
+        """
+        with self._lock:
+            self._is_stopped = True
+            self._messages.put(("ended", "it was cancelled"))
+            lifetime.kill(self.process)
+            self._calls.put(None)
+
+    def close(self) -> None:
+        """Stop it, and wait until it has let go of its files."""
+        self.stop()
+        self._receiver.join(_DYING)
+
+    def _launch(self) -> None:
         try:
-            data = pickle.dumps(tuple(call), PROTOCOL)
-        except MemoryError:
-            self.messages.put(("error", "Meshkin ran out of memory. Nothing was changed."))
-            return
-        with suppress(OSError, ValueError):  # it has died, which the other thread reports
-            self.process.stdin.write(len(data).to_bytes(8))
-            self.process.stdin.write(data)
-            self.process.stdin.flush()
+            self.process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                start_new_session=True,
+                creationflags=NO_WINDOW,
+                **self._options,
+            )
+        except OSError as error:
+            advice = " Check Meshkin's preferences." * bool(self.python)
+            raise MeshkinError(f"Cannot start {self._command[0]}: {error.strerror}.{advice}") from error
+        self._calls = SimpleQueue[Call | None]()  # None closes the pipe
+        threading.Thread(target=self._send, args=(self.process, self._calls), daemon=True).start()
+        self._receiver = threading.Thread(target=self._receive, args=(self.process, self._calls), daemon=True)
+        self._receiver.start()
 
-    def _receive(self) -> None:
-        assert self.process.stdin and self.process.stdout
-        with suppress(Exception), self.process.stdin, self.process.stdout as replies:
+    def _start_on_cpu(self, cause: str) -> None:
+        with self._lock:
+            if self._is_stopped or not self._on_cpu:
+                is_suspect = self.python and not self._is_stopped
+                raise WorkerStoppedError(
+                    cause, f" Check that {self.python} is Python 3.11 or later." * bool(is_suspect)
+                )
+            self._launch()
+            self.start(self._on_cpu)
+        self.warnings.append(f"The work crashed with the GPU in use ({cause}), so Meshkin is using the processor.")
+
+    def _send(self, process: subprocess.Popen, calls: SimpleQueue[Call | None]) -> None:
+        assert process.stdin
+        with suppress(OSError), process.stdin as requests:  # it has died, which the other thread reports
+            while call := calls.get():
+                try:
+                    data = pickle.dumps((call.function, call.arguments), PROTOCOL)
+                except MemoryError:
+                    self._messages.put(("error", "Meshkin ran out of memory. Nothing was changed."))
+                    continue
+                requests.write(len(data).to_bytes(8))
+                requests.write(data)
+                requests.flush()
+                del call, data  # which may be large, and the next may never come
+
+    def _receive(self, process: subprocess.Popen, calls: SimpleQueue[Call | None]) -> None:
+        assert process.stdout
+        with suppress(Exception), process.stdout as replies:
             any(line.endswith(GREETING) for line in replies)
             while len(size := replies.read(8)) == 8:
-                self.messages.put(pickle.loads(replies.read(int.from_bytes(size))))
-        status = self.process.wait()
-        cause = f"Check that {self.python} is Python 3.11 or later" if self.python else "It may have run out of memory"
-        self.messages.put(("error", f"Meshkin's worker stopped (status {status}), and nothing was changed. {cause}."))
+                self._messages.put(pickle.loads(replies.read(int.from_bytes(size))))
+        calls.put(None)
+        self._messages.put(("ended", lifetime.cause_of(process.wait())))

@@ -1,20 +1,23 @@
 """The worker's entry point: `python serve.py PACKAGE [FOLDER...]`. It needs no bpy, and Meshkin need not be installed.
 
 Pickled calls come on standard input, from the process that started it and from nowhere else. Messages go back on
-standard output, after a greeting: ("progress", done, doing), then ("result", value) or ("error", text).
+standard output, after a greeting: any of ("progress", done, doing) and ("warning", text), and then ("result", value)
+or ("error", text).
 """
 
 import importlib.util
+import io
 import os
 import pickle
 import queue
 import shutil
-import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import BinaryIO
 
 PROTOCOL = 4  # the later one names modules that differ between numpy 1 and 2
 GREETING = b"Meshkin's worker is ready\n"  # what comes before it is its host's, such as Blender's banner
@@ -32,20 +35,33 @@ def load_package(name: str) -> None:
     spec.loader.exec_module(package)
 
 
-def listen(calls: queue.Queue[bytes]) -> None:
+def take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Move both pipes off the standard descriptors, and out of every library's way.
+
+    A library's chatter would be taken for a message. And on Windows a DLL that looks at standard input as it loads,
+    as numpy's does, would wait for ever behind the thread that is reading it.
+    """
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    for stream in (sys.stdout, sys.stderr):  # importers print names, which Windows' code page may not hold
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    return requests, replies
+
+
+def listen(requests: BinaryIO, calls: queue.Queue[bytes], end: Callable[[], None]) -> None:
     """The pipe closes when Blender ends, however it ends, and the worker goes with it."""
-    while len(size := sys.stdin.buffer.read(8)) == 8:
-        calls.put(sys.stdin.buffer.read(int.from_bytes(size)))
+    while len(size := requests.read(8)) == 8:
+        calls.put(requests.read(int.from_bytes(size)))
     if SCRATCH in os.environ:
         shutil.rmtree(os.environ[SCRATCH], ignore_errors=True)
-    if os.name == "posix" and os.getpgrp() == os.getpid():
-        os.killpg(0, signal.SIGKILL)  # with anything that it has started
-    os._exit(0)
+    end()
 
 
 def main(package: str, *folders: str) -> None:
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that a library's chatter is not taken for a message
+    requests, replies = take_pipes()
     replies.write(GREETING)
 
     def send(*message: object) -> None:
@@ -56,14 +72,16 @@ def main(package: str, *folders: str) -> None:
 
     sys.path[:0] = folders
     load_package(package)
+    errors, lifetime = (importlib.import_module(f"{package}.core.{name}") for name in ("errors", "worker.lifetime"))
+    lifetime.bind_children()
     calls: queue.Queue[bytes] = queue.Queue()
-    threading.Thread(target=listen, args=(calls,), daemon=True).start()
-    known = importlib.import_module(f"{package}.core.errors").MeshkinError
+    threading.Thread(target=listen, args=(requests, calls, lifetime.end_self), daemon=True).start()
     while True:
         try:
             function, arguments = pickle.loads(calls.get())
-            send("result", function(*arguments, progress=lambda done, doing: send("progress", done, doing)))
-        except known as error:
+            with errors.device_warnings(lambda text: send("warning", text)):
+                send("result", function(*arguments, progress=lambda done, doing: send("progress", done, doing)))
+        except errors.MeshkinError as error:
             send("error", str(error))
         except MemoryError:
             send(
