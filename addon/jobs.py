@@ -2,7 +2,7 @@
 
 import importlib
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,8 @@ from ..core.worker.client import Call, Worker
 
 PACKAGE = __name__.removesuffix(".addon.jobs")
 _TICK = 0.02  # seconds
+# Importing scipy would hold the window for half a second, so a thread does it. These never touch bpy, as no thread may.
+SLOW_IMPORTS = ("core.request", "core.transfer.job")
 
 # An operator's work. It yields a call and is sent the result, or yields None to let the window draw. It must hold on to
 # none of Blender's data across a call, as the user may undo or delete meanwhile. It returns what to report.
@@ -44,20 +46,35 @@ def device() -> str:
     return preferences().device if other_python() else "cpu"
 
 
-def worker() -> Worker:
-    """The one that is warm, unless it has died or the preferences have changed."""
+def device_call(function: Callable[..., Any], *arguments: Any) -> Call:
+    """Of a function that takes the device after these arguments."""
+    on_cpu = Call(function, (*arguments, "cpu"))
+    return on_cpu if device() == "cpu" else Call(function, (*arguments, device()), on_cpu)
+
+
+def worker(python: str | None = None) -> Worker:
+    """The one that is warm, unless it has died or is another Python's. By default that is the preferences'."""
     global _worker
-    if not (_worker and _worker.is_alive() and _worker.python == other_python()):
+    python = other_python() if python is None else python
+    if not (_worker and _worker.is_alive() and _worker.python == python):
         stop_worker()
-        _worker = Worker(other_python())
+        _worker = Worker(python)
     return _worker
 
 
-def stop_worker() -> None:
+def stop_worker(wait: bool = False) -> None:
+    """With `wait`, its files are free afterwards."""
     global _worker
-    if _worker:
+    if _worker and wait:
+        _worker.close()
+    elif _worker:
         _worker.stop()
     _worker = None
+
+
+def import_slow_modules() -> None:
+    for name in SLOW_IMPORTS:
+        importlib.import_module(f"{PACKAGE}.{name}")
 
 
 class JobOperator:
@@ -65,9 +82,14 @@ class JobOperator:
     poll_message_set: Any
     severity = "INFO"
     is_here = False  # whether calls run in this process, so that nothing can change between steps
+    _warnings: tuple[str, ...] = ()
 
     def steps(self) -> Steps:
         raise NotImplementedError
+
+    def python(self) -> str:
+        """The one that makes its calls, or nothing for Blender's own."""
+        return other_python()
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -82,7 +104,7 @@ class JobOperator:
         return self.wait(context) if bpy.app.background else self.begin(context)
 
     def wait(self, context: Any) -> set[Any]:
-        self.is_here, result = not other_python(), None
+        self.is_here, result = not self.python(), None
         steps = self.steps()
         try:
             while True:
@@ -91,8 +113,9 @@ class JobOperator:
                 elif self.is_here:
                     result = call.function(*call.arguments, progress=silent)
                 else:
-                    (own := worker()).start(call)
+                    (own := worker(self.python())).start(call)
                     result = own.poll(silent, wait=True)[1]
+                    self._warnings += tuple(own.warnings)
         except (StopIteration, MeshkinError) as end:
             return self._ended(end)
         except BaseException:
@@ -103,8 +126,7 @@ class JobOperator:
 
     def begin(self, context: Any) -> set[Any]:
         global running
-        # Importing scipy would hold the window for half a second.
-        self._loading = threading.Thread(target=importlib.import_module, args=(f"{PACKAGE}.addon.transfer",))
+        self._loading = threading.Thread(target=import_slow_modules)
         self._loading.start()
         self._steps, running = self.steps(), Status()
         self._busy: Worker | None = None
@@ -123,9 +145,10 @@ class JobOperator:
         try:
             finished, result = self._busy.poll(_show) if self._busy else (True, None)
             if finished:
+                self._warnings += tuple(self._busy.warnings if self._busy else ())
                 self._busy = None
                 if call := self._steps.send(result):
-                    self._busy = worker()
+                    self._busy = worker(self.python())
                     self._busy.start(call)
         except BaseException as end:
             self._busy = None
@@ -139,7 +162,7 @@ class JobOperator:
     def cancel(self, context: Any) -> None:
         global running
         if self._busy:
-            stop_worker()
+            stop_worker(wait=True)  # as the steps may have its files to remove
         running = None
         self._steps.close()
         context.window_manager.event_timer_remove(self._timer)
@@ -149,8 +172,8 @@ class JobOperator:
         if isinstance(end, MeshkinError):
             self.report({"ERROR"}, str(end))
             return {"CANCELLED"}
-        if end.value:
-            self.report({self.severity}, end.value)
+        if text := " ".join(filter(None, [*dict.fromkeys(self._warnings), end.value])):
+            self.report({"WARNING" if self._warnings else self.severity}, text)
         return {"FINISHED"}
 
 

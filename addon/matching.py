@@ -15,7 +15,7 @@ from ..core.transfer.choices import Choices
 from ..core.transfer.job import carry
 from ..core.worker.client import Call
 from .choices import GARMENT
-from .jobs import device
+from .jobs import device_call
 from .landmarks import paired_landmarks
 from .linking import is_linked
 from .names import named_objects
@@ -90,7 +90,7 @@ def _looked_up(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, dic
     if (store := kept_on(largest(targets))) and store.request == facts["request"]:
         data = base64.b64decode(store.match)
     else:
-        data = yield Call(Request.packed, (request, device()))
+        data = yield device_call(Request.packed, request)
     found = Correspondence.load(data)
     return (request, found), facts | {
         "match": base64.b64encode(data).decode(),
@@ -109,7 +109,7 @@ def _keep(pairing: Pairing, facts: dict[str, Any]) -> None:
 def _written(
     pairing: Pairing, request: Request, found: Correspondence, choices: Choices, is_here: bool
 ) -> Generator[Call | None, Any, str]:
-    back = (yield Call(Request.matched, (request.reversed(), device()))) if choices.shape == "RETOPOLOGY" else None
+    back = (yield device_call(Request.matched, request.reversed())) if choices.shape == "RETOPOLOGY" else None
     if is_here or choices.cut_seams:  # cutting changes the mesh that the rest is computed on
         with pairing.unchanged(request) as subjects:
             return transfer(found, subjects, choices, back)

@@ -62,11 +62,11 @@ class MESHKIN_OT_test_device(JobOperator, bpy.types.Operator):
     bl_label = "Test"
 
     def steps(self) -> Generator[Call, Any, str]:
-        return (yield from _tested())
+        return _in_use((yield jobs.device_call(environment.tested_device)))
 
 
 class MESHKIN_OT_set_up_gpu(JobOperator, bpy.types.Operator):
-    """Download torch into Meshkin's own folder, so that matching can use an NVIDIA GPU"""
+    """Download torch into Meshkin's own folder, so that matching can use an NVIDIA or Apple GPU"""
 
     bl_idname = "meshkin.set_up_gpu"
     bl_label = "Set Up GPU"
@@ -84,12 +84,22 @@ class MESHKIN_OT_set_up_gpu(JobOperator, bpy.types.Operator):
     def execute(self, context: Any) -> set[Any]:
         return self.wait(context) if bpy.app.background else self.begin(context)
 
+    def python(self) -> str:
+        return ""
+
     def steps(self) -> Generator[Call, Any, str]:
+        """What there is stays, with the preferences, until the new environment has passed its test."""
         folder = _folder()
-        jobs.preferences().python = ""
-        python = yield Call(environment.install, (folder,))
-        jobs.preferences().python = str(python)
-        return (yield from _tested())
+        new = folder.with_name("new")
+        try:
+            name = yield Call(environment.install, (new,))
+            jobs.stop_worker(wait=True)
+            environment.put_in_place(new, folder)
+        finally:
+            shutil.rmtree(new, ignore_errors=True)
+        preferences = jobs.preferences()
+        preferences.python, preferences.device = str(environment.python_in(folder)), "best"
+        return _in_use(name)
 
 
 class MESHKIN_OT_remove_gpu(JobOperator, bpy.types.Operator):
@@ -106,14 +116,13 @@ class MESHKIN_OT_remove_gpu(JobOperator, bpy.types.Operator):
     def steps(self) -> Generator[Call, Any, str]:
         if jobs.preferences().python == str(environment.python_in(_folder())):
             jobs.preferences().python = ""
-        jobs.stop_worker()
+        jobs.stop_worker(wait=True)
         shutil.rmtree(_folder(), ignore_errors=True)
         yield from ()
         return "Removed the GPU environment"
 
 
-def _tested() -> Generator[Call, Any, str]:
-    name = yield Call(environment.tested_device, (jobs.device(),))
+def _in_use(name: str) -> str:
     if preferences := jobs.preferences():
         preferences.device_in_use = name
     return f"Meshkin runs on {name}"

@@ -8,6 +8,7 @@ import importlib.util
 import statistics
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -76,7 +77,9 @@ def main() -> None:
     device = parser.parse_args().device
     load_checkout()
     from meshkin.core.backend import choose_backend
+    from meshkin.core.errors import DeviceWarning
 
+    warnings.simplefilter("error", DeviceWarning)  # or the processor would be timed in a failed GPU's place
     if not (backend := choose_backend(device)).torch_device:
         sys.exit("torch finds no GPU, so nothing was checked.")
     print(f"torch {torch.__version__} on {backend.name()}")

@@ -69,7 +69,7 @@ def over(trials: list[Trial], method: Callable[[Trial], Errors]) -> Errors:
 
 def networks(meshes: list[meshkin.Mesh], trials: list[Trial], steps: int) -> Rows:
     """The paper's network from nothing, under each loss, and then its best functional map through the filter."""
-    library = Library(shipped_model(), Backend(), baseline=True)
+    library = Library(shipped_model(), baseline=True)
     for mesh in meshes:
         library.add(mesh)
     everything = library.entries

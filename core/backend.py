@@ -1,8 +1,8 @@
 """Where the dense stages run: numpy on the CPU, or torch on a GPU."""
 
 import importlib.util
-import re
 import sys
+import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,13 +11,15 @@ from typing import Any, TypeVar
 import numpy as np
 from array_api_compat import array_namespace, is_torch_array
 
-from .errors import MeshkinError
+from .errors import DeviceWarning, MeshkinError
 from .progress import Progress
+from .threads import on_calling_thread
 
 Array = Any  # numpy's or torch's
 Made = TypeVar("Made")
 
 DEVICES = ("auto", "best", "cpu", "cuda", "mps")
+_device_in_use = threading.RLock()  # a program's own threads take turns at it
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ class Backend:
 
         return torch.cuda.get_device_name()
 
+    def run(self, work: Callable[..., Made], *arguments: Any) -> Made:
+        """Work that touches this backend's arrays, from any thread.
+
+        One thread owns a device. Two at once abort torch on Apple's GPU, and race to load CUDA's linear algebra.
+        """
+        return on_calling_thread(lambda: work(*arguments)) if self.torch_device else work(*arguments)
+
     def put(self, values: np.ndarray) -> Array:
         """The array on this backend, with real numbers in single precision."""
         values = np.ascontiguousarray(values, np.float32 if values.dtype.kind == "f" else None)
@@ -44,7 +53,17 @@ class Backend:
 
 
 def to_numpy(values: Array) -> np.ndarray:
-    return values.cpu().numpy() if is_torch_array(values) else values
+    if not is_torch_array(values):
+        return values
+    check_finite(values)
+    return values.cpu().numpy()
+
+
+def check_finite(values: Array) -> None:
+    """A faulty driver may give no error, but only numbers that are none."""
+    xp = array_namespace(values)
+    if not xp.all(xp.isfinite(values)):
+        raise FloatingPointError("its results are not finite")
 
 
 def transposed(matrices: Array) -> Array:
@@ -80,32 +99,69 @@ def choose_backend(device: str, lasting: bool = False) -> Backend:
         raise MeshkinError(f"Unknown device {device!r}. Choose from {', '.join(DEVICES)}.")
     if device == "cpu":
         return Backend()
+    if device == "auto" and not lasting:
+        torch = sys.modules.get("torch")  # which cannot say whether Apple's GPU has been started
+        return Backend("cuda" if torch and torch.cuda.is_initialized() else None)
     if device in ("auto", "best"):
-        return Backend(next(iter(_gpus() if lasting or device == "best" else _started_gpus()), None))
-    if importlib.util.find_spec("torch") is None:
-        problem = "torch is not installed. Install Meshkin with its torch extra"
-    elif device in _gpus():
-        return Backend(device)
-    elif device == "cuda":
-        problem = "torch finds no CUDA GPU. Install a CUDA build of torch and NVIDIA's driver"
-    else:
-        problem = "torch finds no Apple GPU. Use a Mac with Apple silicon"
-    raise MeshkinError(f"Cannot use the device {device}: {problem}, or choose the device cpu.")
+        return Backend(next(iter(_gpus()), None))
+    if problem := _why_unusable(device):
+        raise MeshkinError(f"Cannot use the device {device}: {problem}, or choose the device cpu.")
+    return Backend(device)
 
 
-def on_device(device: str, progress: Progress, work: Callable[[Backend], Made], lasting: bool = False) -> Made:
-    """Do the work again on the processor, and say so, if the GPU runs out of memory or lacks an operation."""
-    backend = choose_backend(device, lasting)
+def on_device(
+    device: str, progress: Progress, work: Callable[[Backend, Progress], Made], lasting: bool = False
+) -> Made:
+    """If the work fails in any way with torch, do it again on the processor, and say so.
+
+    No list of a GPU's failures would be whole, and a fault that is not the GPU's comes up again. A refusal, and
+    whatever `progress` raises to cancel the work, are not failures.
+    """
+    backend, is_cancelled = None, False
+
+    def report(done: float, doing: str) -> None:
+        nonlocal is_cancelled
+        is_cancelled = True
+        progress(done, doing)
+        is_cancelled = False
+
     try:
-        return work(backend)
-    except RuntimeError as error:
-        lacks = isinstance(error, NotImplementedError)
-        if backend.torch_device is None or not (lacks or re.search("out of memory|ALLOC_FAILED", str(error))):
+        if (backend := choose_backend(device, lasting)).torch_device is None:
+            return work(backend, progress)
+        with _device_in_use:
+            return work(backend, report)
+    except Exception as error:
+        if isinstance(error, MeshkinError) or is_cancelled or backend == Backend():
             raise
-    cause = "The GPU lacks an operation" if lacks else "The GPU ran out of memory"
-    warnings.warn(f"{cause}, so Meshkin is using the processor.", RuntimeWarning, stacklevel=2)
+        cause, detail = _cause(error), _first_line(error)
+    warnings.warn(f"{cause} ({detail}), so Meshkin is using the processor.", DeviceWarning, stacklevel=2)
     progress(0, f"{cause}: using the processor")
-    return work(Backend())
+    return work(Backend(), progress)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, NotImplementedError):
+        return "The GPU lacks an operation"
+    if "out of memory" in str(error) or "ALLOC_FAILED" in str(error):
+        return "The GPU ran out of memory"
+    return "This torch was not built for the GPU" if "no kernel image" in str(error) else "The GPU failed"
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or repr(error)).splitlines()[0][:200].rstrip(".")
+
+
+def _why_unusable(gpu: str) -> str | None:
+    if importlib.util.find_spec("torch") is None:
+        return "torch is not installed. Install Meshkin with its torch extra"
+    try:
+        if gpu in _gpus():
+            return None
+    except (ImportError, OSError) as error:
+        return f"torch does not load ({_first_line(error)}). Install it again"
+    if gpu == "cuda":
+        return "torch finds no CUDA GPU. Install a CUDA build of torch and NVIDIA's driver"
+    return "torch finds no Apple GPU. Use a Mac with Apple silicon"
 
 
 def _gpus() -> list[str]:
@@ -115,8 +171,3 @@ def _gpus() -> list[str]:
     import torch
 
     return ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
-
-
-def _started_gpus() -> list[str]:
-    torch = sys.modules.get("torch")
-    return [one for one in _gpus() if one != "cuda" or torch.cuda.is_initialized()] if torch else []

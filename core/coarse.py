@@ -48,6 +48,10 @@ class Candidate:
 
 def match_cells(source: Shape, target: Shape, landmarks: Landmarks, only: Guess | None = None) -> CellMatch:
     """From every guess that may be of use, or from the `only` one."""
+    return source.backend.run(_match_cells, source, target, landmarks, only)
+
+
+def _match_cells(source: Shape, target: Shape, landmarks: Landmarks, only: Guess | None) -> CellMatch:
     steer = steering(source, target, landmarks) if len(landmarks) else None
     guesses = [only] if only else learned_guesses(source, target)
     contradicted = bool(steer and min(steer.misses(guess).max() for guess in guesses) > CONTRADICTED)

@@ -74,7 +74,7 @@ def match(
         if garment:
             found = garment_match(light[0].mesh, light[1].mesh)
         else:
-            fit = partial(match_shapes, symmetry=symmetry, mirrored=mirrored, progress=progress, adapt=adapt)
+            fit = partial(match_shapes, symmetry=symmetry, mirrored=mirrored, adapt=adapt)
             cuts = light[0].marked(_beside(source, unused)), light[1].marked(_beside(target, unmatched))
             pairs = Landmarks(light[0].places(known.source), light[1].places(known.target))
             work = partial(_match_meshes, light[0].mesh, light[1].mesh, pairs, cuts, network, shelf, fit)
@@ -95,10 +95,11 @@ def _match_meshes(
     cuts: tuple[np.ndarray, np.ndarray],
     model: Model,
     shelf: Shelf,
-    fit: Callable[[Shape, Shape, Landmarks], Correspondence],
+    fit: Callable[..., Correspondence],
     backend: Backend,
+    progress: Progress,
 ) -> Correspondence:
-    ready = partial(shelf.prepare, model=model, backend=backend)
+    ready, fit = partial(shelf.prepare, model=model, backend=backend), partial(fit, progress=progress)
     if is_flat_against(source, target) or is_flat_against(target, source):
         return flat_match(source, target, landmarks, ready, fit)
     ours, theirs = together(lambda: ready(source, cut=cuts[0]), lambda: ready(target, cut=cuts[1]))

@@ -68,7 +68,7 @@ class Shape:
     @cached_property
     def closeup_shares(self) -> np.ndarray:
         """(skin nodes, close-ups)"""
-        return self.on_nodes(closeup_shares(self.readings[0], self.model))
+        return self.on_nodes(self.backend.run(closeup_shares, self.readings[0], self.model))
 
     @cached_property
     def image(self) -> "Shape":
@@ -96,5 +96,7 @@ def prepare(mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None =
     """`cut` marks the vertices where a border is not the mesh's own, but where it was cut from a larger one."""
     surface = prepare_surface(mesh, cut)
     proxy = make_proxy(surface.skin)
-    spectrum = Spectrum(*map(backend.put, (proxy.cells.areas, proxy.eigenvalues, proxy.basis)))
+    spectrum = Spectrum(
+        *(backend.run(backend.put, part) for part in (proxy.cells.areas, proxy.eigenvalues, proxy.basis))
+    )
     return Shape(mesh, surface, proxy, spectrum, read_shape(proxy, model, backend), model, backend)

@@ -67,7 +67,7 @@ def test_an_interrupted_run_carries_on_to_the_same_model_and_another_job_is_refu
 
 @pytest.mark.parametrize("loss", ["sinkhorn", "siamese", "unsupervised", "spectral"])
 def test_every_loss_falls(loss):
-    library = Library(shipped_model(), Backend(), baseline=True)
+    library = Library(shipped_model(), baseline=True)
     for mesh in CHAIRS[:2]:
         library.add(mesh)
     trainer, pair, values = PairTrainer(initial_weights(0, baseline=True), "cpu"), library.pair(0, 1), []
@@ -80,7 +80,7 @@ def test_every_loss_falls(loss):
 
 def test_rigs_label_meshes_of_other_topologies_and_poses():
     template, rng = as_template(grow_biped(middle)), np.random.default_rng(0)
-    library, labels = Library(shipped_model(), Backend()), []
+    library, labels = Library(shipped_model()), []
     for spacing in (0.012, 0.017):
         figure = decimated(posed(template, rng)[0], spacing, fuse=False)
         matrices = np.tile(np.eye(4), (len(ROLES), 1, 1))

@@ -33,6 +33,10 @@ class Reading:
 
 def read_shape(proxy: Proxy, model: Model, backend: Backend, turns: Sequence[np.ndarray] = ()) -> list[Reading]:
     """One reading for each orientation that gets a vote, the best supported first, or for each of the given `turns`."""
+    return backend.run(_read_shape, proxy, model, backend, turns)
+
+
+def _read_shape(proxy: Proxy, model: Model, backend: Backend, turns: Sequence[np.ndarray]) -> list[Reading]:
     weights, cells = {name: backend.put(values) for name, values in model.weights.items()}, proxy.cells
     if is_baseline(weights):  # it cannot see which way a shape faces, and has no templates
         return [Reading(np.eye(3), describe_shot(weights, backend.put(shot(proxy))), 1, 1)]

@@ -48,8 +48,8 @@ class Entry:
 class Library:
     """`labels` is "auto" to use shared topologies and rigs, "topology" or "rigs" for one of them, or "none"."""
 
-    def __init__(self, model: Model, backend: Backend, labels: str = "auto", baseline: bool = False) -> None:
-        self.model, self.backend, self.labels, self.baseline = model, backend, labels, baseline
+    def __init__(self, model: Model, labels: str = "auto", baseline: bool = False) -> None:
+        self.model, self.labels, self.baseline = model, labels, baseline
         self.entries: list[Entry] = []
         self.digests: list[str] = []
         self._topologies: dict[str, tuple[int, Mesh]] = {}
@@ -58,7 +58,7 @@ class Library:
         mesh = given.mesh if isinstance(given, Rigged) else given
         if not isinstance(mesh, Mesh):
             raise MeshkinError(f"Each mesh to train on must be a meshkin.Mesh or a meshkin.Rigged, not {given!r:.40}.")
-        shape = prepare(mesh, self.model, self.backend)
+        shape = prepare(mesh, self.model, Backend())
         # What the network does not know is taken to stand as the studio has placed it.
         example = as_example(shape.proxy, shape.readings[0].turn if is_familiar(shape) else np.eye(3))
         example |= {"shot": shot(shape.proxy).astype(np.float16)} if self.baseline else {}

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from numbers import Integral
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..backend import choose_backend, need_torch
+from ..backend import Backend, check_device, need_torch, on_device
 from ..errors import MeshkinError
 from ..fmnet.model import Model, chosen_model
 from ..fmnet.shot import is_baseline
@@ -15,6 +17,9 @@ from ..mesh import Mesh
 from ..progress import Progress, silent
 from ..rigged import Rigged
 from ..shelf import digest
+
+if TYPE_CHECKING:
+    from .validation import Validation
 
 LOSSES = ("auto", "supervised", "sinkhorn", "siamese", "unsupervised", "spectral")
 LABELS = ("auto", "topology", "rigs", "none")
@@ -66,24 +71,41 @@ def train(
     """
     _check(steps, loss, labels, network, start)
     need_torch("Training", "matplotlib")
-    from .checkpoint import read_state, restore, save_state
-    from .curve import plot_curve
-    from .initial import initial_weights
+    check_device(device)
     from .library import Library
-    from .pairwise import PairTrainer
-    from .tuning import SUPERVISED, Tuning
     from .validation import Validation
 
-    backend, begun, output = choose_backend(device, lasting=True), chosen_model(start), Path(output)
+    begun, output = chosen_model(start), Path(output)
     if not output.parent.is_dir():
         raise MeshkinError(f"There is no folder {output.parent} to write {output.name} in.")
-    library = Library(begun, backend, labels, baseline=network == "shot")
+    library = Library(begun, labels, baseline=network == "shot")
     for mesh in islice(meshes, MOST_MESHES + 1):
         progress(0.1 * len(library.entries) / len(meshes) if isinstance(meshes, Sized) else 0, "Reading the meshes")
         library.add(mesh)
     if not FEWEST_MESHES <= len(library.entries) <= MOST_MESHES:
         raise MeshkinError(f"Training takes from {FEWEST_MESHES} to {MOST_MESHES:,} meshes.")
-    validation = Validation(library)
+    tune = partial(_tune, Validation(library), output, steps, loss, network, seed)
+    return on_device(device, progress, tune, lasting=True)
+
+
+def _tune(
+    validation: "Validation",
+    output: Path,
+    steps: int,
+    loss: str,
+    network: str,
+    seed: int,
+    backend: Backend,
+    progress: Progress,
+) -> Training:
+    """From the checkpoint, if there is one. So the processor carries on from near where a GPU failed."""
+    from .checkpoint import read_state, restore, save_state
+    from .curve import plot_curve
+    from .initial import initial_weights
+    from .pairwise import PairTrainer
+    from .tuning import SUPERVISED, Tuning
+
+    library, begun = validation.library, validation.library.model
     weights = initial_weights(seed, baseline=True) if network == "shot" else begun.weights
     trainer = PairTrainer(weights, backend.torch_device or "cpu")
     tuning = Tuning(trainer, library, validation.others, loss, steps, seed)
@@ -91,7 +113,7 @@ def train(
         raise MeshkinError(f"The {loss} loss needs labels: two meshes or more that share a topology or a rig.")
 
     checkpoint = output.with_name(output.name + ".checkpoint")
-    job = [*library.digests, digest(*begun.weights.values()), steps, loss, labels, network, seed]
+    job = [*library.digests, digest(*begun.weights.values()), steps, loss, library.labels, network, seed]
     if checkpoint.exists():
         if (state := read_state(checkpoint)).get("job") != job:
             raise MeshkinError(

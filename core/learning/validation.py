@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..backend import Backend
 from ..coarse import match_cells
 from ..fmnet.model import Model
 from ..fmnet.readings import read_shape
@@ -33,7 +34,7 @@ class Validation:
             self.others = [one for one in everyone if one not in self.held]
         self.pairs = [(source, target) for target in self.held for source in partners(target, self.others)[:EACH]]
         needed = {one for pair in self.pairs for one in pair}
-        self.shapes = {one: prepare(library.entries[one].mesh, library.model, library.backend) for one in needed}
+        self.shapes = {one: prepare(library.entries[one].mesh, library.model, Backend()) for one in needed}
 
     def figure(self, model: Model) -> float:
         """Of the filtered match between cells, in hundredths of the square root of the area."""

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from ..backend import Array
+from ..backend import Array, check_finite
 
 
 def assign(scores: Array) -> Array:
@@ -33,6 +33,7 @@ def auction(scores: Array, tolerance: float = 1e-4) -> Array:
     every = xp.arange(count, device=device(scores))
     if count < 2:
         return every
+    check_finite(scores)  # or the bidding would never end
     scores = (scores - xp.min(scores)) / (xp.max(scores) - xp.min(scores) + 1e-30)
     prices = xp.zeros_like(scores[0])
     step = 0.2

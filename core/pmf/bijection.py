@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..archive import read_archive, write_archive
-from ..backend import choose_backend, to_numpy
+from ..backend import Backend, check_device, on_device, to_numpy
 from ..errors import MeshkinError
 from ..geometry import blend_matrix
-from ..landmarks import Pairs, checked_landmarks
+from ..landmarks import Landmarks, Pairs, checked_landmarks
 from ..mesh import Mesh
 from ..places import Places
 from ..progress import Progress, silent
@@ -85,7 +86,8 @@ def filter_map(
     `slack` is the share of the source's area that the target lacks.
     """
     _check(samples, kernel, times, descriptor_weight, slack)
-    known, backend = checked_landmarks(landmarks, source, target)[0], choose_backend(device)
+    check_device(device)
+    known = checked_landmarks(landmarks, source, target)[0]
     progress(0, "Sampling")
     counts = _levels(samples, slack)
     features = _features(descriptors, source, target)
@@ -93,29 +95,18 @@ def filter_map(
         lambda: Ladder(source, [round(count / (1 - slack)) for count in counts], features[0]),
         lambda: Ladder(target, counts, features[1]),
     )
-
-    def pairs(schedule: Sequence[float]) -> Iterator[tuple[kernels.Kernel, kernels.Kernel]]:
-        a, b = ours.kernels(kernel, backend), theirs.kernels(kernel, backend)
-        return ((a(time), b(time / (1 - slack))) for time in schedule)
-
     affinity = descriptor_weight * theirs.features(0) @ ours.features(0).T
     given = [(starts.from_point_map, point_map), (starts.from_soft_map, soft_map)]
     given.append((starts.from_functional_map, functional_map))
     plans = [read(ours.side, theirs.side, one) for read, one in given if one is not None]
-    if len(known):
-        plans.append(pins := np.zeros(affinity.shape))
-        np.add.at(pins, (theirs.samples_at(known.target), ours.samples_at(known.source)), 1)
-        pushed, own = kernels.factors(*next(pairs([min(times)])), backend.put(pins))
-        affinity += LANDMARK_SAY * (bumps := to_numpy(pushed @ own.T)) / bumps.max()
+    if (pins := _pins(ours, theirs, known, affinity.shape)).any():
+        plans.append(pins)
     if not plans:
         plans.append(np.random.default_rng(seed).random(affinity.shape) ** 1000 * (descriptors is None))
     plan = np.mean([one * (counts[0] / (one.sum() + 1e-30)) for one in plans], axis=0)
 
-    energies = []
-    for index, result in enumerate(dense_rounds(pairs(times), backend.put(plan), backend.put(affinity))):
-        progress(0.3 + 0.3 * index / len(times), "Filtering")
-        partners = to_numpy(result[0])
-        energies.append(result[1])
+    coarsest = partial(_filter_coarsest, ours, theirs, plan, affinity, pins, kernel, times, slack)
+    partners, energies = on_device(device, progress, coarsest)
     for level in range(1, len(counts)):
         progress(0.6 + 0.4 * counts[level - 1] / samples, "Refining")
         partners = _refined(ours, theirs, level, partners, kernel, descriptor_weight)
@@ -123,6 +114,44 @@ def filter_map(
     nearest = Places(source.triangles[faces], weights).nearest_vertices()
     progress(1, "Filtered")
     return Bijection(faces, weights, *theirs.points(-1), nearest[last.sample_of[theirs.node_of]], np.array(energies))
+
+
+def _pins(source: Ladder, target: Ladder, landmarks: Landmarks, shape: tuple[int, ...]) -> np.ndarray:
+    """(target samples, source samples): how many landmarks join each two."""
+    pins = np.zeros(shape)
+    if len(landmarks):
+        np.add.at(pins, (target.samples_at(landmarks.target), source.samples_at(landmarks.source)), 1)
+    return pins
+
+
+def _filter_coarsest(
+    source: Ladder,
+    target: Ladder,
+    plan: np.ndarray,
+    affinity: np.ndarray,
+    pins: np.ndarray,
+    kernel: str,
+    times: Sequence[float],
+    slack: float,
+    backend: Backend,
+    progress: Progress,
+) -> tuple[np.ndarray, list[float]]:
+    """Each target sample's partner at the first level, and the energy after each round."""
+
+    def pairs(schedule: Sequence[float]) -> Iterator[tuple[kernels.Kernel, kernels.Kernel]]:
+        a, b = source.kernels(kernel, backend), target.kernels(kernel, backend)
+        return ((a(time), b(time / (1 - slack))) for time in schedule)
+
+    if pins.any():
+        pushed, own = kernels.factors(*next(pairs([min(times)])), backend.put(pins))
+        bumps = to_numpy(pushed @ own.T)
+        affinity = affinity + LANDMARK_SAY * bumps / bumps.max()
+    energies = []
+    for index, result in enumerate(dense_rounds(pairs(times), backend.put(plan), backend.put(affinity))):
+        progress(0.3 + 0.3 * index / len(times), "Filtering")
+        partners = to_numpy(result[0])
+        energies.append(result[1])
+    return partners, energies
 
 
 def _refined(source: Ladder, target: Ladder, level: int, partners: np.ndarray, kind: str, weight: float) -> np.ndarray:
