@@ -125,6 +125,7 @@ class MESHKIN_OT_remove_gpu(JobOperator, bpy.types.Operator):
 def _in_use(name: str) -> str:
     if preferences := jobs.preferences():
         preferences.device_in_use = name
+        bpy.context.preferences.is_dirty = True  # type: ignore[union-attr]  # or Blender would not save them
     return f"Meshkin runs on {name}"
 
 

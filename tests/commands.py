@@ -12,7 +12,9 @@ COMMAND = Path(sys.executable).with_name("meshkin")
 
 
 def meshkin(*arguments, **options):
-    return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=300, **options
+    )
 
 
 def here(*arguments):

@@ -1,15 +1,17 @@
 """Batches. Those that only need to be scheduled make maps, which is quicker than starting Blender."""
 
+import _thread
 import gc
 import json
 import os
 import signal
 import subprocess
-import time
+import sys
 import tracemalloc
 from html.parser import HTMLParser
 from pathlib import Path
 
+import psutil
 import pytest
 from commands import COMMAND, egg, here, is_rigged_egg, meshkin, write_obj
 from meshkin import Correspondence
@@ -18,7 +20,11 @@ from meshkin.cli.batch.ledger import Ledger
 from meshkin.cli.settings import TransferSettings
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
+from meshkin.core.worker.client import Call
+from processes import hang, is_running, perform_unless_on_gpu, posix_only, until, windows_only
 from shapes import chair, sphere
+
+with_pipes = posix_only("named pipes among its files")
 
 
 def entries(folder):
@@ -33,20 +39,8 @@ def eggs(folder, count):
     return [write_obj(folder / f"egg{seed}.obj", egg(seed)) for seed in range(1, count + 1)]
 
 
-def until(condition):
-    end = time.monotonic() + 120
-    while not (value := condition()):
-        assert time.monotonic() < end
-        time.sleep(0.01)
-    return value
-
-
 def children(pid):
-    return [int(one) for path in Path(f"/proc/{pid}/task").glob("*/children") for one in path.read_text().split()]
-
-
-def is_running(pid):
-    return (path := Path(f"/proc/{pid}/stat")).exists() and path.read_text().rpartition(")")[2].split()[0] != "Z"
+    return [child.pid for child in psutil.Process(pid).children()]
 
 
 def snag(path):
@@ -87,6 +81,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@with_pipes
 def test_a_batch_that_is_killed_and_run_again_ends_with_every_good_target_right(hero, tmp_path):
     targets, out = eggs(tmp_path / "in", 8), tmp_path / "out"
     targets[1].write_text(""), targets[6].write_text("v 0 0 nan\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
@@ -116,6 +111,7 @@ def test_a_batch_that_is_killed_and_run_again_ends_with_every_good_target_right(
         assert is_rigged_egg(out / entry["output"], seed)
 
 
+@with_pipes
 def test_a_crash_or_a_hang_in_blender_fails_that_target_alone(hero, tmp_path):
     targets, out = eggs(tmp_path, 4), tmp_path / "out"
     pipe, _ = snag(targets[1]), snag(targets[2])
@@ -127,6 +123,7 @@ def test_a_crash_or_a_hang_in_blender_fails_that_target_alone(hero, tmp_path):
     assert "Blender crashed on" in entries(out)["egg2"]["error"] and "took over 8 s" in entries(out)["egg3"]["error"]
 
 
+@with_pipes
 def test_a_request_to_stop_leaves_a_true_report(tmp_path):
     source, *targets = eggs(tmp_path, 4)
     pipe, out = snag(targets[1]), tmp_path / "out"
@@ -138,6 +135,63 @@ def test_a_request_to_stop_leaves_a_true_report(tmp_path):
         assert b"stopped" in batch.communicate(timeout=60)[1] and batch.returncode == 1
     assert statuses(out)["egg3"] == statuses(out)["egg4"] == "pending"
     assert not json.loads((out / "report.json").read_bytes())["complete"]
+
+
+def test_ctrl_c_leaves_a_true_report_and_no_worker(tmp_path, monkeypatch):
+    (source, *targets), out, attempt, pids = eggs(tmp_path, 4), tmp_path / "out", pool.attempt, []
+
+    def interrupt(_, doing):
+        pids.extend(map(int, doing.split()))
+        _thread.interrupt_main()  # as Ctrl-C does on Windows, where it wakes no wait
+
+    def hanging_on_the_second(task, terms):
+        if task.target != targets[1]:
+            return attempt(task, terms)
+        with pool._borrowed(terms) as supervisor:
+            supervisor.run(Call(hang), task.target, progress=interrupt)
+
+    monkeypatch.setattr(pool, "attempt", hanging_on_the_second)
+    status, _, error = here("batch", source, *targets, "-o", out, "--format", "npz")
+    assert status == 1 and "stopped" in error and list(statuses(out).values()) == ["good", "pending", "pending"]
+    assert len(pids) == 2 and until(lambda: not any(map(is_running, pids)))
+
+
+def test_names_in_any_language_go_through_two_blenders_and_a_pipe(hero, tmp_path):
+    names, out = ["雪", "tête", "Ёж 🦔"], tmp_path / "出力"
+    targets = [write_obj(tmp_path / "入力" / f"{name}.obj", egg(seed)) for seed, name in enumerate(names, 1)]
+    variables = os.environ | {"PYTHONIOENCODING": "cp1252"}  # as a pipe has on Windows
+    done = meshkin("batch", hero, targets[0].parent, "-o", out, "--jobs", "2", env=variables)
+    assert (done.returncode, done.stderr) == (0, "") and statuses(out) == dict.fromkeys(names, "good")
+    for seed, name in enumerate(names, 1):
+        assert f"{name}.glb: " in done.stdout and is_rigged_egg(out / f"{name}.glb", seed)
+
+
+def test_a_report_that_is_held_open_stops_nothing_and_ends_true(tmp_path):
+    (source, *targets), out = eggs(tmp_path, 4), tmp_path / "out"
+    here("batch", source, targets[0], "-o", out, "--format", "npz")
+    with (out / "report.json").open("rb"), (out / "report.html").open("rb"):
+        assert here("batch", source, *targets, "-o", out, "--format", "npz")[0] == 0
+    assert list(statuses(out).values()) == ["good"] * 3 and "egg4" in Page(out / "report.html").text
+
+
+@windows_only
+def test_a_report_that_is_locked_is_named_once_every_target_is_done(tmp_path):
+    import _winapi
+
+    (source, *targets), out = eggs(tmp_path, 4), tmp_path / "out"
+    here("batch", source, targets[0], "-o", out, "--format", "npz")
+    lock = _winapi.CreateFile(str(out / "report.json"), _winapi.GENERIC_READ, 0, 0, _winapi.OPEN_EXISTING, 0, 0)
+    status, _, error = here("batch", source, *targets, "-o", out, "--format", "npz")
+    _winapi.CloseHandle(lock)
+    assert status == 1 and "3 good, but the report is out of date" in error and "report.json" in error
+    assert len(list(out.glob("*.npz"))) == 3 and "egg4" in Page(out / "report.html").text
+
+
+@pytest.mark.parametrize(("device", "status"), [("cuda", "good"), ("auto", "failed")])
+def test_a_target_that_crashes_on_a_gpu_is_done_on_the_processor(tmp_path, monkeypatch, device, status):
+    monkeypatch.setattr("meshkin.cli.work.perform", perform_unless_on_gpu)
+    _, _, error = here("batch", *eggs(tmp_path, 2), "-o", tmp_path / "out", "--format", "npz", "--device", device)
+    assert statuses(tmp_path / "out") == {"egg2": status} and ("using the processor" in error) == (status == "good")
 
 
 def test_the_result_is_the_panels_whatever_came_before_it(blender, tmp_path):
@@ -261,13 +315,14 @@ def test_inputs_are_never_overwritten_and_a_bad_source_is_one_error(tmp_path):
 
 def test_the_page_is_whole_in_itself_and_has_the_worst_first(tmp_path):
     source, out = write_obj(tmp_path / "source.obj", egg()), tmp_path / "out"
-    fine, odd = write_obj(tmp_path / "<b>é & #1.obj", egg(1)), write_obj(tmp_path / "chair.obj", chair())
+    name = "é &lt; #1" if sys.platform == "win32" else "<b>é &lt; #1"  # where no file's name has a <
+    fine, odd = write_obj(tmp_path / f"{name}.obj", egg(1)), write_obj(tmp_path / "chair.obj", chair())
     assert here("batch", source, fine, odd, "-o", out, "--format", "npz")[0] == 3
     assert here("batch", source, fine, odd, tmp_path / "<script>.obj", "-o", out, "--format", "npz")[0] == 1
     page = Page(out / "report.html")
     assert [one["class"] for tag, one in page.tags if tag == "article"] == ["failed", "doubtful", "good"]
     assert [one["src"][:16] for _, one in page.tags if "src" in one] == ["data:image/jpeg;"] * 2
-    assert not {"script", "b", "link"} & {tag for tag, _ in page.tags} and "<b>é & #1" in page.text
+    assert not {"script", "b", "link"} & {tag for tag, _ in page.tags} and name in page.text
 
 
 def test_a_worker_is_replaced_before_a_leak_could_add_up(tmp_path, monkeypatch):
@@ -306,6 +361,7 @@ def reader_of(pipe, workers):
             return worker, child
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it looks in /proc")
 def test_a_dask_cluster_finishes_the_batch_when_a_worker_is_killed(cluster, hero, tmp_path):
     (address, workers), targets, out = cluster, eggs(tmp_path, 6), tmp_path / "out"
     pipe, _ = snag(targets[2]), targets[4].write_text("")

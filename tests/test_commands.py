@@ -1,11 +1,15 @@
+import threading
+
 import numpy as np
 import pytest
 import trimesh
-from commands import meshkin
+from commands import egg, here, meshkin, write_obj
 from conftest import DEMO
 from meshkin import Correspondence, MeshkinError
 from meshkin.cli.meshes import read_mesh
+from meshkin.core.files import write_whole
 from meshkin.core.geometry import vertex_normals
+from processes import windows_only
 from shapes import chair, only, welded
 
 SOURCE, TARGET = DEMO / "source.glb", DEMO / "target.ply"
@@ -76,6 +80,28 @@ def test_a_damaged_file_fails_by_name_and_leaves_the_old_output(tmp_path, comman
     done = meshkin(command, tmp_path / "[bad].glb", TARGET, "-o", tmp_path / output)
     assert done.returncode == 1 and "[bad].glb" in done.stderr.splitlines()[-1]
     assert (tmp_path / output).read_text() == "old"
+
+
+def test_verbose_shows_what_blender_printed_as_text(hero, tmp_path):
+    done = meshkin("transfer", hero, write_obj(tmp_path / "雪.obj", egg(1)), "-o", tmp_path / "雪.fbx", "-v")
+    assert done.returncode == 0 and "雪.fbx" in done.stderr and "\0" not in done.stderr
+
+
+@windows_only
+def test_an_output_that_is_open_elsewhere_is_named_and_keeps_its_materials(hero, tmp_path):
+    files = hero, write_obj(tmp_path / "egg.obj", egg(1))
+    (tmp_path / "out.obj").write_text("old"), (tmp_path / "out.mtl").write_text("old")
+    with (tmp_path / "out.obj").open():
+        status, _, error = here("transfer", *files, "-o", tmp_path / "out.obj")
+    assert status == 1 and "out.obj: another program has it open" in error
+    assert (tmp_path / "out.obj").read_text() == (tmp_path / "out.mtl").read_text() == "old"
+
+
+def test_a_file_that_is_open_for_a_moment_is_waited_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("meshkin.core.files._PATIENCE", 60)
+    threading.Timer(0.2, (tmp_path / "map.npz").open("w").close).start()
+    write_whole(tmp_path / "map.npz", b"new")
+    assert (tmp_path / "map.npz").read_bytes() == b"new"
 
 
 @pytest.mark.parametrize(

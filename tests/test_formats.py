@@ -2,7 +2,6 @@
 
 import json
 import re
-import resource
 import struct
 from dataclasses import replace
 
@@ -19,6 +18,7 @@ from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
 from meshkin.core.progress import silent
 from meshkin.core.rereading import laid_over, with_source, with_target
+from processes import posix_only
 from scipy.spatial import cKDTree
 from shapes import joined, shuffled, soup, sphere, true_match
 
@@ -175,9 +175,12 @@ def test_an_inputs_materials_are_not_overwritten_by_an_outputs(hero, tmp_path):
     assert (tmp_path / "out.mtl").read_text() == "newmtl mine\n" and not (tmp_path / "out.obj").exists()
 
 
+@posix_only("limit on a file's size")
 @pytest.mark.parametrize("suffix", [".blend", ".glb", ".gltf", ".fbx", ".obj", ".usda", ".usdc", ".usdz"])
 def test_a_full_disk_leaves_the_old_output(hero, tmp_path, suffix):
     """The system refuses to let any file grow past a few kilobytes."""
+    import resource
+
     from meshkin.addon.exports import save_scene
 
     (folder := tmp_path / "full").mkdir()
@@ -193,7 +196,10 @@ def test_a_full_disk_leaves_the_old_output(hero, tmp_path, suffix):
     assert list(folder.iterdir()) == [output] and output.read_text() == "old"
 
 
+@posix_only("limit on a file's size")
 def test_a_map_is_not_left_half_written_on_a_full_disk(tmp_path):
+    import resource
+
     files = write_obj(tmp_path / "a.obj", egg()), write_obj(tmp_path / "b.obj", egg(1))
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))  # noqa: E731
     done = meshkin("match", *files, "-o", tmp_path / "map.npz", preexec_fn=limit)

@@ -3,6 +3,7 @@
 import os
 import pickle
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,18 +11,17 @@ from pathlib import Path
 import pytest
 from commands import egg, here, is_rigged_egg, write_obj
 from conftest import DEMO
+from meshkin.cli.blender import find_program
 from meshkin.cli.settings import MatchSettings
 from meshkin.cli.tasks import Task
+from processes import posix_only, script
 
 
 @pytest.fixture
 def program(tmp_path):
     if real := os.environ.get("MESHKIN_TEST_BLENDER"):
         return real
-    command = shlex.join([sys.executable, str(Path(__file__).with_name("wheel_as_blender.py"))])
-    (script := tmp_path / "blender").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-    script.chmod(0o755)
-    return script
+    return script(tmp_path / "blender", Path(__file__).with_name("wheel_as_blender.py"))
 
 
 def test_a_transfer_runs_in_an_installed_blender(program, hero, tmp_path):
@@ -30,11 +30,40 @@ def test_a_transfer_runs_in_an_installed_blender(program, hero, tmp_path):
     assert (status, error) == (0, "") and is_rigged_egg(tmp_path / "out.glb", 1)
 
 
-@pytest.mark.parametrize(("name", "words"), [("absent", "no Blender at"), ("true", "does not answer")])
+@pytest.mark.parametrize(("name", "words"), [("absent", "no Blender at"), (sys.executable, "does not answer")])
 def test_a_program_that_is_no_blender_is_named(tmp_path, name, words):
     target = write_obj(tmp_path / "egg.obj", egg())
     status, _, error = here("transfer", target, target, "-o", tmp_path / "out.glb", "--blender", name)
     assert status == 1 and name in error and words in error
+
+
+def installed(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o755)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "program"),
+    [
+        pytest.param(
+            "Blender.app", "Blender.app/Contents/MacOS/Blender", marks=posix_only("programs without a suffix")
+        ),
+        ("Blender 4.5", "Blender 4.5/blender.exe"),
+        ("Blender 4.5/blender-launcher.exe", "Blender 4.5/blender.exe"),
+    ],
+)
+def test_a_blender_may_be_named_as_its_system_shows_it(tmp_path, name, program):
+    installed(tmp_path / program)
+    assert find_program(str(tmp_path / name)) == str(tmp_path / program)
+
+
+def test_with_no_name_the_newest_that_windows_has_installed_is_found(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("PROGRAMFILES", str(tmp_path))
+    made = [installed(tmp_path / "Blender Foundation" / f"Blender {one}" / "blender.exe") for one in ("5.2", "5.10")]
+    (tmp_path / "Blender Foundation" / "Blender 6.0").mkdir()  # as an uninstalled one leaves
+    assert find_program("") == str(made[1])
 
 
 def test_a_task_can_be_read_by_a_blender_with_another_python():
@@ -47,7 +76,7 @@ def test_the_documented_script_does_a_batch_inside_blender(program, hero, tmp_pa
     line = next(line for line in documented.splitlines() if line.startswith("blender --background"))
     for seed, name in enumerate(("ogre", "elf"), 1):
         write_obj(tmp_path / f"{name}.obj", egg(seed))
-    (tmp_path / "demo").symlink_to(DEMO)
+    shutil.copytree(DEMO, tmp_path / "demo")
     command = [program, *shlex.split(line)[1:-1], "absent.obj", "elf.obj"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert done.returncode == 1 and "absent.obj failed" in done.stderr

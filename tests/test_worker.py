@@ -1,18 +1,32 @@
-import os
-import signal
 import subprocess
 import sys
 import sysconfig
 import venv
+import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from meshkin import MeshkinError
+from meshkin.core.errors import DeviceWarning
 from meshkin.core.progress import silent
 from meshkin.core.request import Request
-from meshkin.core.worker.client import Call, Worker
+from meshkin.core.worker.client import PACKAGE, SERVE, Call, Worker
 from meshkin.core.worker.environment import python_in
+from meshkin.core.worker.lifetime import cause_of
+from processes import (
+    TESTS,
+    crash,
+    crash_unless_on_cpu,
+    hanging,
+    is_running,
+    read_input,
+    say,
+    script,
+    second_python,
+    until,
+)
 from shapes import chair, sphere
 
 
@@ -25,10 +39,14 @@ def greedy(progress):
     return np.empty(2**60, np.uint8)
 
 
+def warning(progress):
+    warnings.warn("The GPU failed.", DeviceWarning, stacklevel=1)
+
+
 @pytest.fixture
 def worker():
     yield (one := Worker())
-    one.stop()
+    one.close()
 
 
 def test_a_worker_gives_the_same_match_and_reports_progress(worker):
@@ -48,17 +66,51 @@ def test_an_error_or_a_lack_of_memory_is_a_message_and_the_worker_goes_on(worker
     assert worker.is_alive()
 
 
+def test_a_library_that_reads_standard_input_finds_it_empty(worker):
+    worker.start(Call(read_input))
+    assert worker.poll(silent, wait=True) == (True, "")
+
+
 def test_a_crash_is_a_message(worker):
-    worker.start(Call(Request.matched, (request(), "cpu")))
-    os.kill(worker.process.pid, signal.SIGKILL)
+    worker.start(Call(crash))
     with pytest.raises(MeshkinError, match="worker stopped"):
         worker.poll(silent, wait=True)
 
 
-def test_no_worker_outlives_the_process_that_started_it():
-    program = "import os; from meshkin.core.worker.client import Worker; Worker(); os.kill(os.getpid(), 9)"
-    # The worker shares that standard error, so this returns only once it has gone too.
-    assert subprocess.run([sys.executable, "-c", program], stderr=subprocess.PIPE, timeout=60).returncode == -9
+def test_windows_statuses_are_put_in_words():
+    assert cause_of(3221225477) == "access violation (0xC0000005)" and cause_of(1) == "it ended with status 1"
+    assert cause_of(0xC0001234) == "Windows stopped it (0xC0001234)"
+
+
+def test_each_calls_warnings_about_the_gpu_come_back(worker):
+    for call, expected in [(Call(warning), ["The GPU failed."])] * 2 + [(Call(say, ("",)), [])]:
+        worker.start(call)
+        worker.poll(silent, wait=True)
+        assert worker.warnings == expected
+
+
+def test_a_crash_on_a_gpu_is_tried_once_on_the_processor(worker):
+    worker.start(Call(crash, on_cpu=Call(say, ("done",))))
+    assert worker.poll(silent, wait=True) == (True, "done") and "using the processor" in worker.warnings[0]
+    worker.start(Call(crash, on_cpu=Call(crash)))
+    with pytest.raises(MeshkinError, match="worker stopped"):
+        worker.poll(silent, wait=True)
+
+
+def test_a_worker_that_is_stopped_does_not_go_on_with_the_processor(worker):
+    worker.start(Call(Request.matched, (request(), "cpu"), Call(say, ("done",))))
+    worker.stop()
+    with pytest.raises(MeshkinError, match="cancelled"):
+        worker.poll(silent, wait=True)
+
+
+@pytest.mark.parametrize("through_script", [False, True])
+def test_a_worker_is_stopped_with_all_that_it_has_started(through_script, tmp_path):
+    command = [script(tmp_path / "blender", SERVE), PACKAGE, TESTS] if through_script else None
+    pids = hanging(worker := Worker(command=command))
+    assert all(map(is_running, pids))
+    worker.close()
+    assert until(lambda: not any(map(is_running, pids)))
 
 
 def test_a_python_that_cannot_do_the_work_is_named(tmp_path):
@@ -74,15 +126,10 @@ def test_a_python_that_cannot_do_the_work_is_named(tmp_path):
 
 @pytest.fixture
 def preferences(blender, tmp_path):
-    """With a second environment chosen, which has this one's libraries and neither bpy nor Meshkin."""
-    venv.create(tmp_path)
-    own, other = Path(sysconfig.get_path("purelib")), Path(sysconfig.get_path("purelib", vars={"base": tmp_path}))
-    for entry in own.iterdir():
-        if "bpy" not in entry.name and "meshkin" not in entry.name:
-            (other / entry.name).symlink_to(entry)
+    """With a second environment chosen, which has this one's libraries but for bpy."""
     addons = blender.context.preferences.addons
     (addon := addons.new()).module = "meshkin"
-    addon.preferences.python = str(python_in(tmp_path))
+    addon.preferences.python = second_python(tmp_path)
     yield addon.preferences
     addons.remove(addon)
 
@@ -108,7 +155,37 @@ def test_operators_run_through_a_worker_in_a_second_environment(blender, prefere
     process = jobs.worker().process
     assert process.args[0] == preferences.python
     jobs.stop_worker()
-    assert process.wait(30) == -9
+    assert process.wait(30) in (-9, 1)  # as killed, on Windows too
+
+
+def test_an_operator_whose_gpu_crashes_finishes_on_the_processor_and_says_so(blender, preferences, monkeypatch, capfd):
+    from meshkin.addon import matching
+    from meshkin.cli.blender import flush_output
+    from scenes import add_mesh, run, weigh, weights
+
+    Path(next(Path(preferences.python).parents[1].glob("**/site-packages")), "tests.pth").write_text(TESTS, "locale")
+    monkeypatch.setattr(matching, "Request", SimpleNamespace(packed=crash_unless_on_cpu))
+    source, target = add_mesh("Source", sphere(2)), add_mesh("Target", sphere(3))
+    weigh(source, {"Bone": 1})
+    run()
+    flush_output()
+    assert weights(target)["Bone"] == pytest.approx(1)
+    assert "Warning: The work crashed with the GPU in use" in capfd.readouterr().out
+
+
+def test_what_a_window_imports_on_a_thread_has_no_bpy_and_leaves_nothing_slow(blender):
+    from meshkin.addon.jobs import SLOW_IMPORTS
+
+    program = f"""
+import importlib, os, sys
+for name in {SLOW_IMPORTS}:
+    importlib.import_module("meshkin." + name)
+before = set(sys.modules)
+import meshkin.addon.matching
+slow = [name for name in set(sys.modules) - before if name.startswith(("scipy", "igl"))]
+os._exit(int("bpy" in before or bool(slow)))
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0
 
 
 def test_nothing_is_downloaded_without_online_access(blender):

@@ -10,28 +10,36 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 CONTENTS = ["__init__.py", "LICENSE", "README.md", "addon", "core", "models"]
 # Never numpy, which Blender has. This scipy serves the numpy of every supported Blender.
 REQUIREMENTS = ["scipy==1.17.1", "libigl==2.6.3", "array-api-compat==1.16.0", "threadpoolctl==3.8.0"]
-PYTHONS = ["3.11", "3.13"]  # Blender 4.5 to 5.0, and 5.1 on
-PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
+PYTHONS = ("3.11", "3.13")  # Blender 4.5 to 5.0, and 5.1 on
+
+
+class Platform(NamedTuple):
+    tag: str  # of the oldest system that the wheels must run on
+    pythons: tuple[str, ...] = PYTHONS
+    manifest: str = ""
+
+
+PLATFORMS = {
+    "linux-x64": Platform("manylinux_2_28_x86_64"),
+    "windows-x64": Platform("win_amd64"),
+    "macos-arm64": Platform("macosx_12_0_arm64"),
+    "macos-x64": Platform("macosx_11_0_x86_64", ("3.11",), 'blender_version_max = "5.0.0"\n'),  # 4.5 is Intel's last
+}
 # Parts of libigl's wheel that Meshkin does not use. The licences of the first two do not let it pass them on.
 UNUSED = tuple(f"igl/{name}/" for name in ("triangle", "copyleft", "cycodebase", "embree", "predicates", "spectra"))
 
 
 def fetch_wheels(platform: str, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as downloads:
-        for python in PYTHONS:
-            options = [
-                "--no-deps",
-                "--only-binary=:all:",
-                "--python-version",
-                python,
-                "--platform",
-                PLATFORMS[platform],
-            ]
+        for python in PLATFORMS[platform].pythons:
+            options = ["--no-deps", "--only-binary=:all:", "--python-version", python]
+            options += ["--platform", PLATFORMS[platform].tag]
             subprocess.run(
                 [sys.executable, "-m", "pip", "download", "--quiet", "-d", downloads, *options, *REQUIREMENTS],
                 check=True,
@@ -72,21 +80,19 @@ def build(platform: str, output: Path, oldest: str | None) -> None:
         stage = Path(folder)
         for name in CONTENTS:
             if (ROOT / name).is_dir():
-                shutil.copytree(
-                    ROOT / name, stage / name, ignore=shutil.ignore_patterns("__pycache__", "recipe", "learning")
-                )
+                shutil.copytree(ROOT / name, stage / name, ignore=shutil.ignore_patterns("__pycache__", "recipe"))
             else:
                 shutil.copy(ROOT / name, stage)
         (stage / "wheels").mkdir()
         fetch_wheels(platform, stage / "wheels")
         wheels = sorted(f"./wheels/{wheel.name}" for wheel in (stage / "wheels").iterdir())
         manifest = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
-        manifest += (ROOT / "blender_manifest.toml").read_text("utf-8")
+        manifest += PLATFORMS[platform].manifest + (ROOT / "blender_manifest.toml").read_text("utf-8")
         if oldest:
             manifest = re.sub(r"(blender_version_min = ).*", rf'\1"{oldest}"', manifest)
         (stage / "THIRD-PARTY.md").write_text(notices(stage / "wheels"), "utf-8")
         (stage / "blender_manifest.toml").write_text(manifest, "utf-8")
-        output.mkdir(exist_ok=True)
+        output.mkdir(parents=True, exist_ok=True)
         options = ["--source-dir", str(stage), "--output-dir", str(output), "--split-platforms"]
         subprocess.run([sys.executable, builder, "build", *options], check=True)
 
