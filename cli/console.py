@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import typer
 
 from ..core.errors import MeshkinError, device_warnings
-from ..core.progress import Progress
+from ..core.progress import Progress, silent
 
 FAILED, DOUBTFUL = 1, 3
 
@@ -45,14 +45,14 @@ def reporting() -> Iterator[Progress]:
     from rich import progress as bars
     from rich.console import Console
 
-    console = Console(stderr=True)
-    columns = bars.TextColumn("{task.description:<22}"), bars.BarColumn(), bars.TimeElapsedColumn()
-    bar = bars.Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    )
-    with failing(), device_warnings(warn), bar:
-        task = bar.add_task("Starting", total=1)
-        yield lambda done, doing: bar.update(task, completed=done, description=doing, refresh=True)
+    with failing(), device_warnings(warn):
+        if not (console := Console(stderr=True)).is_terminal:
+            yield silent
+            return
+        columns = bars.TextColumn("{task.description:<22}"), bars.BarColumn(), bars.TimeElapsedColumn()
+        with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("Starting", total=1)
+            yield lambda done, doing: bar.update(task, completed=done, description=doing, refresh=True)
 
 
 def finish(outcome: str, doubtful: bool) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..core.progress import Progress
 from . import learning
 from .console import DOUBTFUL, FAILED, failing, finish, one_line, reporting, use_unicode, warn
 from .options import taking
@@ -55,8 +56,11 @@ def match(
     check_output(preview, (".png",))
     with reporting() as progress:
         task = Task(source, target, output, settings, None, _PREVIEW_SIZE if preview else 0, backs=True)
-        found, result = match_files(task, progress)
-        found.save(output)
+        if settings.may_start_gpu():  # whose driver may take the process down
+            result = _supervised(task, None, progress)
+        else:
+            found, result = match_files(task, progress)
+            found.save(output)
         _draw(preview, result)
     finish(f"Wrote {output}. {result.verdict}", result.doubtful)
 
@@ -75,10 +79,7 @@ def transfer(
     given: dict[str, Any],
 ) -> None:
     """Write the target with all that the source has. Reads .blend, FBX, USD and what match reads, through Blender."""
-    from ..core.worker.client import Call
-    from .supervisor import Host, Supervisor
     from .tasks import Task
-    from .work import performing, prepare
 
     settings = TransferSettings(**given)
     check_formats(SCENES, source, target)
@@ -86,14 +87,8 @@ def transfer(
     check_output(save_map, (MAP,), *settings.files())
     check_output(preview, (".png",))
     task = Task(source, target, output, settings, save_map, _PREVIEW_SIZE if preview else 0, backs=True)
-    with reporting() as progress, Supervisor(Host(blender)) as supervisor:
-        try:
-            supervisor.run(Call(prepare, (task,)), source)
-            result = supervisor.run(performing(task), target, progress=progress)
-        finally:
-            typer.echo(supervisor.log() if verbose else "", nl=False, err=True)
-        for text in supervisor.worker.warnings:
-            warn(text)
+    with reporting() as progress:
+        result = _supervised(task, blender, progress, verbose)
         _draw(preview, result)
     finish(f"Wrote {output} with {result.carried}. {result.verdict}", result.doubtful)
 
@@ -183,6 +178,23 @@ def evaluate(
 
 app.command()(learning.train)
 app.command("filter")(learning.filter_map)
+
+
+def _supervised(task: Any, blender: str | None, progress: Progress, verbose: bool = False) -> Any:
+    """Do the task in a worker: in a Blender, or with None in plain Python."""
+    from ..core.worker.client import Call
+    from .supervisor import Host, Supervisor
+    from .work import performing, prepare
+
+    with Supervisor(Host(blender)) as supervisor:
+        try:
+            supervisor.run(Call(prepare, (task,)), task.source)
+            result = supervisor.run(performing(task), task.target, progress=progress)
+        finally:
+            typer.echo(supervisor.log() if verbose else "", nl=False, err=True)
+        for text in supervisor.worker.warnings:
+            warn(text)
+    return result
 
 
 def _draw(path: Path | None, result: Any) -> None:

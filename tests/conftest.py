@@ -1,3 +1,5 @@
+import _thread
+import signal
 import sys
 from pathlib import Path
 
@@ -48,6 +50,14 @@ def hero(blender, tmp_path):
     add_rigged_egg()
     blender.ops.wm.save_as_mainfile(filepath=str(tmp_path / "hero.blend"), copy=True)
     return tmp_path / "hero.blend"
+
+
+@pytest.fixture
+def ctrl_c():
+    """Presses it as on Windows, where it leaves word for Python and wakes no wait."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # which a run in the background lacks
+    yield _thread.interrupt_main
+    signal.signal(signal.SIGINT, before)
 
 
 def pytest_collection_modifyitems(items):

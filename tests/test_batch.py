@@ -1,6 +1,5 @@
 """Batches. Those that only need to be scheduled make maps, which is quicker than starting Blender."""
 
-import _thread
 import gc
 import json
 import os
@@ -137,12 +136,12 @@ def test_a_request_to_stop_leaves_a_true_report(tmp_path):
     assert not json.loads((out / "report.json").read_bytes())["complete"]
 
 
-def test_ctrl_c_leaves_a_true_report_and_no_worker(tmp_path, monkeypatch):
+def test_ctrl_c_leaves_a_true_report_and_no_worker(tmp_path, monkeypatch, ctrl_c):
     (source, *targets), out, attempt, pids = eggs(tmp_path, 4), tmp_path / "out", pool.attempt, []
 
     def interrupt(_, doing):
         pids.extend(map(int, doing.split()))
-        _thread.interrupt_main()  # as Ctrl-C does on Windows, where it wakes no wait
+        ctrl_c()
 
     def hanging_on_the_second(task, terms):
         if task.target != targets[1]:

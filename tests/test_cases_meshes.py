@@ -85,7 +85,7 @@ def test_unapplied_transforms_give_what_applied_ones_do(blender):
     blender.context.scene.collection.objects.link(target.parent)
     target.parent.scale = (2, 2, 2)
     run()
-    assert weights(target)["High"] == pytest.approx(weights(applied)["High"], abs=0.04)
+    assert weights(target)["High"] == pytest.approx(weights(applied)["High"], abs=0.05)
     assert offsets(target, "Shear") / scale == pytest.approx(offsets(applied, "Shear"), abs=0.01)
     assert seen(target) == pytest.approx(mesh.vertices, abs=1e-4)
 

@@ -9,7 +9,7 @@ from meshkin import Correspondence, MeshkinError
 from meshkin.cli.meshes import read_mesh
 from meshkin.core.files import write_whole
 from meshkin.core.geometry import vertex_normals
-from processes import windows_only
+from processes import perform_unless_on_gpu, windows_only
 from shapes import chair, only, welded
 
 SOURCE, TARGET = DEMO / "source.glb", DEMO / "target.ply"
@@ -82,6 +82,14 @@ def test_a_damaged_file_fails_by_name_and_leaves_the_old_output(tmp_path, comman
     assert (tmp_path / output).read_text() == "old"
 
 
+def test_a_match_that_crashes_on_a_gpu_is_made_on_the_processor(tmp_path, monkeypatch):
+    monkeypatch.setattr("meshkin.cli.work.perform", perform_unless_on_gpu)
+    files = write_obj(tmp_path / "a.obj", egg()), write_obj(tmp_path / "b.obj", egg(1))
+    status, _, error = here("match", *files, "-o", tmp_path / "map.npz", "--device", "best")
+    assert status == 0 and error.startswith("Warning: ") and "using the processor" in error
+    assert Correspondence.load(tmp_path / "map.npz").carry(egg().vertices) == pytest.approx(egg().vertices)
+
+
 def test_verbose_shows_what_blender_printed_as_text(hero, tmp_path):
     done = meshkin("transfer", hero, write_obj(tmp_path / "雪.obj", egg(1)), "-o", tmp_path / "雪.fbx", "-v")
     assert done.returncode == 0 and "雪.fbx" in done.stderr and "\0" not in done.stderr
@@ -92,8 +100,8 @@ def test_an_output_that_is_open_elsewhere_is_named_and_keeps_its_materials(hero,
     files = hero, write_obj(tmp_path / "egg.obj", egg(1))
     (tmp_path / "out.obj").write_text("old"), (tmp_path / "out.mtl").write_text("old")
     with (tmp_path / "out.obj").open():
-        status, _, error = here("transfer", *files, "-o", tmp_path / "out.obj")
-    assert status == 1 and "out.obj: another program has it open" in error
+        done = meshkin("transfer", *files, "-o", tmp_path / "out.obj")
+    assert done.returncode == 1 and "out.obj: another program has it open" in done.stderr
     assert (tmp_path / "out.obj").read_text() == (tmp_path / "out.mtl").read_text() == "old"
 
 

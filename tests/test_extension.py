@@ -29,7 +29,7 @@ def build(name, folder):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    return Path(os.environ.get("MESHKIN_TEST_ZIP") or build(HERE, tmp_path_factory.mktemp("zip")))
+    return Path(os.environ.get("MESHKIN_TEST_ZIP") or build(HERE, tmp_path_factory.mktemp("zip"))).resolve()
 
 
 def manifest_of(built):

@@ -62,6 +62,8 @@ def random_spectrum(rng, count):
     ids=lambda start: "-".join(start),
 )
 def test_every_kind_of_start_ends_in_the_true_bijection(start):
+    if "device" in start:
+        pytest.importorskip("torch")
     found = meshkin.filter_map(EGG, TURNED, samples=500, **start)
     assert [len(np.unique(points, axis=0)) for points in found.points(EGG, TURNED)] == [500, 500]
     assert error(found).mean() < 3.5

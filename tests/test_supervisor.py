@@ -1,6 +1,5 @@
 """The command's hold on a worker: its log, its time limit, its threads, and Ctrl-C."""
 
-import _thread
 import os
 import subprocess
 import sys
@@ -55,21 +54,22 @@ def test_a_worker_that_cannot_be_killed_is_not_waited_for_and_still_ends(supervi
     assert until(lambda: supervisor.worker.process.poll() is not None)
 
 
-def interrupt_soon(*_):
-    """As Ctrl-C does on Windows: it leaves word for Python, and wakes no wait."""
-    threading.Timer(0.3, _thread.interrupt_main).start()
+@pytest.fixture
+def interrupt_soon(ctrl_c):
+    return lambda *_: threading.Timer(0.3, ctrl_c).start()
 
 
-def test_ctrl_c_interrupts_a_call(supervisor):
+def test_ctrl_c_interrupts_a_call(supervisor, interrupt_soon):
     with pytest.raises(KeyboardInterrupt):
         supervisor.run(Call(hang), SUBJECT, progress=interrupt_soon)
     assert supervisor.worker.is_alive()
 
 
-def test_ctrl_c_interrupts_a_batchs_wait():
+def test_ctrl_c_interrupts_a_batchs_wait(interrupt_soon):
     never, done = Future(), Future()
     done.set_result(None)
-    assert next(completed := as_completed([never, done])) is done
+    completed = as_completed([never, done])
+    assert next(completed) is done
     with pytest.raises(KeyboardInterrupt):
         interrupt_soon()
         next(completed)
