@@ -1,6 +1,5 @@
 """`make bench`: the time and peak memory of a match by the size of both meshes, beside pyFM's, and of the commands."""
 
-import resource
 import statistics
 import subprocess
 import sys
@@ -61,6 +60,12 @@ def seconds(work: Callable[[], object], runs: int = 1) -> float:
 
 
 def peak() -> float:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset / 2**30
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
 
 

@@ -41,13 +41,13 @@ PACKAGES_ON_WINDOWS = (
 )
 def test_each_card_gets_a_build_that_has_its_kernels(system, answer, index):
     build = build_for(system, "x86_64", max(listed_cards(answer)))
-    assert (build.index.rpartition("/")[2], build.device) == (index, "cuda")
+    assert (build.index_url.rpartition("/")[2], build.device) == (index, "cuda")
 
 
 def test_a_machine_with_no_such_card_gets_no_cuda():
     assert listed_cards('Field "compute_cap" is not a valid field to query.\n') == listed_cards("[N/A], 580.1\n") == []
     assert build_for("win32", "AMD64", None) == build_for("win32", "AMD64", Card(3.5, 470)) == Build(None, "torch-cpu")
-    assert build_for("linux", "x86_64", None).index.endswith("/cpu")
+    assert build_for("linux", "x86_64", None).index_url.endswith("/cpu")
     assert build_for("darwin", "arm64", None) == Build(None, "mps")
 
 

@@ -27,8 +27,8 @@ def python_in(folder: Path) -> Path:
 def install(folder: Path, progress: Progress = silent) -> str:
     """Make an environment for this machine, match in it, and say in words where that ran."""
     build, downloads = choose_build(), folder / "downloads"
-    pip = [python_in(folder), "-m", "pip", "--no-cache-dir", "--quiet", "--disable-pip-version-check"]
-    options = ["--only-binary=:all:", *(["--index-url", build.index] if build.index else [])]
+    pip: list[str | Path] = [python_in(folder), "-m", "pip", "--no-cache-dir", "--quiet", "--disable-pip-version-check"]
+    options = ["--only-binary=:all:", *(["--index-url", build.index_url] if build.index_url else [])]
 
     def run(done: float, doing: str, *command: str | Path) -> None:
         progress(done, doing)

@@ -19,7 +19,7 @@ class Card(NamedTuple):
 
 
 class Build(NamedTuple):
-    index: str | None  # None for pip's own
+    index_url: str | None  # None for pip's own
     device: str  # what it must be able to match on
 
 
