@@ -158,7 +158,8 @@ def _why_unusable(gpu: str) -> str | None:
         if gpu in _gpus():
             return None
     except (ImportError, OSError) as error:
-        return f"torch does not load ({_first_line(error)}). Install it again"
+        cure = "Microsoft's latest Visual C++ Redistributable" if sys.platform == "win32" else "it again"
+        return f"torch does not load ({_first_line(error)}). Install {cure}"
     if gpu == "cuda":
         return "torch finds no CUDA GPU. Install a CUDA build of torch and NVIDIA's driver"
     return "torch finds no Apple GPU. Use a Mac with Apple silicon"

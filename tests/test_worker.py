@@ -116,6 +116,10 @@ def test_a_worker_is_stopped_with_all_that_it_has_started(through_script, tmp_pa
 def test_a_python_that_cannot_do_the_work_is_named(tmp_path):
     with pytest.raises(MeshkinError, match="absent"):
         Worker(str(tmp_path / "absent"))
+    unready = Worker("python2", [sys.executable, "--no-such-option"])
+    unready.start(Call(crash, on_cpu=Call(crash)))
+    with pytest.raises(MeshkinError, match=r"status 2\. Check that python2 is Python 3\.11"):
+        unready.poll(silent, wait=True)
     venv.create(tmp_path)
     bare = Worker(str(python_in(tmp_path)))
     bare.start(Call(Request.matched, (request(), "cpu")))

@@ -76,6 +76,9 @@ class Worker:
                     self.warnings.append(text)
                 case "ended", cause:
                     self._start_on_cpu(cause)
+                case "never ready", cause:
+                    advice = f" Check that {self.python} is Python 3.11 or later."
+                    raise WorkerStoppedError(cause, advice * bool(self.python))
         return False, None
 
     def stop(self) -> None:
@@ -115,10 +118,7 @@ class Worker:
     def _start_on_cpu(self, cause: str) -> None:
         with self._lock:
             if self._is_stopped or not self._on_cpu:
-                is_suspect = self.python and not self._is_stopped
-                raise WorkerStoppedError(
-                    cause, f" Check that {self.python} is Python 3.11 or later." * bool(is_suspect)
-                )
+                raise WorkerStoppedError(cause)
             self._launch()
             self.start(self._on_cpu)
         self.warnings.append(f"The work crashed with the GPU in use ({cause}), so Meshkin is using the processor.")
@@ -139,9 +139,10 @@ class Worker:
 
     def _receive(self, process: subprocess.Popen, calls: SimpleQueue[Call | None]) -> None:
         assert process.stdout
+        was_ready = False
         with suppress(Exception), process.stdout as replies:
-            any(line.endswith(GREETING) for line in replies)
+            was_ready = any(line.endswith(GREETING) for line in replies)
             while len(size := replies.read(8)) == 8:
                 self._messages.put(pickle.loads(replies.read(int.from_bytes(size))))
         calls.put(None)
-        self._messages.put(("ended", lifetime.cause_of(process.wait())))
+        self._messages.put(("ended" if was_ready else "never ready", lifetime.cause_of(process.wait())))

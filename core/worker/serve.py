@@ -63,6 +63,7 @@ def listen(requests: BinaryIO, calls: queue.Queue[bytes], end: Callable[[], None
 def main(package: str, *folders: str) -> None:
     requests, replies = take_pipes()
     replies.write(GREETING)
+    replies.flush()
 
     def send(*message: object) -> None:
         data = pickle.dumps(message, PROTOCOL)
