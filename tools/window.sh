@@ -9,7 +9,7 @@ inside() { chroot "$root" /usr/bin/env -i HOME=/root PATH=/usr/bin:/bin LANG=C.U
 if [ ! -x "$root/usr/bin/blender" ]; then
   debootstrap --variant=minbase trixie "$root"
   chroot "$root" sh -c 'apt-get update && apt-get install -y --no-install-recommends \
-    blender python3-numpy python3-requests libgl1-mesa-dri libglx-mesa0 libegl1 xvfb xauth'
+    blender python3-numpy libopenblas0 python3-requests libgl1-mesa-dri libglx-mesa0 libegl1 xvfb xauth'
 fi
 rm -rf "$root/job" "$root/root/.config/blender" build/window
 mkdir -p "$root/job" build/window
