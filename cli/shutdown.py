@@ -4,11 +4,14 @@ The bpy 4.5 wheel stops Blender's threads only when the module is freed. If anyt
 is enough to cause, the process hangs for ever on its way out.
 """
 
+import ctypes
 import os
 import shutil
 import sys
 import traceback
 from collections.abc import Callable
+
+_THIS_PROCESS = ctypes.c_void_p(-1)
 
 
 def run_and_leave(main: Callable[[], object]) -> None:
@@ -29,5 +32,7 @@ def leave(status: int) -> None:
         shutil.rmtree(bpy.app.tempdir, ignore_errors=True)  # this process's own folder, which Blender would remove
         sys.stdout.flush()
         sys.stderr.flush()
+        if sys.platform == "win32":  # where `_exit` still unloads each DLL, and Blender's may crash at that
+            ctypes.WinDLL("kernel32").TerminateProcess(_THIS_PROCESS, status)
         os._exit(status)
     sys.exit(status)

@@ -23,7 +23,8 @@ OTHERS = ["bpy==4.5.*", "colorama", "hypothesis", "psutil", "pytest"]
 VARIABLES = {
     "WINEPREFIX": str(HOME / "prefix"),
     "WINEDEBUG": "-all",
-    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=d",  # no .NET, no browser, and no debugger to wait in
+    # No .NET, no browser, and no debugger to wait in. Microsoft's own C++ runtime, as torch's exceptions crash Wine's.
+    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=d;vcruntime140,vcruntime140_1,msvcp140=n",
     "LANG": "C.UTF-8",  # for Wine to read file names. Python there still has Windows' code page.
     "KMP_AFFINITY": "disabled",  # torch's OpenMP would ask Wine for what it does not have
 }
