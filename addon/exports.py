@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import MeshkinError
-from ..core.files import beside, check_not_in_use, check_room, make_durable, move_over, replacing
+from ..core.files import beside, check_replaceable, check_room, make_durable, move_over, replacing
 from .files import USD, operate
 from .names import bone_shapes
 
@@ -46,10 +46,10 @@ def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
         written = [path, *moves.values()]
         # Outputs share their images, and another worker may be reading one.
         moves = {staged: final for staged, final in moves.items() if not _is_there(staged, final)}
-        _check_replaceable(moves.values(), path, inputs)
+        _check_companions(moves.values(), path, inputs)
         moves[main] = path  # last, so that it never appears without the others
         for staged, final in moves.items():
-            check_not_in_use(final)
+            check_replaceable(final)
             check_room(staged)
             make_durable(staged)
         for staged, final in moves.items():
@@ -62,7 +62,7 @@ def _is_there(staged: Path, final: Path) -> bool:
     return final.exists() and final.read_bytes() == staged.read_bytes()
 
 
-def _check_replaceable(companions: Iterable[Path], path: Path, inputs: Collection[Path]) -> None:
+def _check_companions(companions: Iterable[Path], path: Path, inputs: Collection[Path]) -> None:
     """A file beside the output is replaced only if it belongs to an earlier output of that name."""
     for final in companions:
         if final.exists() and final.parent == path.parent:

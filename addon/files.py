@@ -61,9 +61,10 @@ def open_scene(path: Path, names: Sequence[str] = (), copy: Path | None = None) 
 
 
 def linked_files(path: Path) -> list[Path]:
-    """The images, libraries and USD layers that the open scene, which came from `path`, is made of."""
+    """The images, libraries, caches and USD layers that the open scene, which came from `path`, is made of."""
     outside = [image for image in _blender.data.images if image.source in ("FILE", "TILED") and not image.packed_file]
     names = [bpy.path.abspath(library.filepath) for library in _blender.data.libraries]
+    names += [bpy.path.abspath(cache.filepath, library=cache.library) for cache in _blender.data.cache_files]
     for image in (image for image in outside if image.filepath):
         name = bpy.path.abspath(image.filepath, library=image.library)
         names += [name.replace("<UDIM>", str(tile.number)) for tile in image.tiles]

@@ -9,6 +9,8 @@ from .arrays import read, read_indices
 from .character import Character
 from .nodes import all_nodes, layer_setting
 
+_ONE_GREY = 0.02  # the spread of the channels, over all vertices
+
 
 def read_paint(source: Character) -> np.ndarray | None:
     """(triangles, 3, 4) linear, from each object's colours for rendering; white where it has none."""
@@ -20,6 +22,13 @@ def read_paint(source: Character) -> np.ndarray | None:
             rows = read_indices(part.data.loop_triangles, "vertices" if layer.domain == "POINT" else "loops", 3)
             colours[part.spans["TRIANGLE"]] = read(layer.data, "color", 4, np.float32)[rows]
     return colours
+
+
+def is_painted(data: Any) -> bool:
+    """Whether its vertices have colours. The one grey that exporters fill in is none."""
+    if not (layer := _paint_of(data)) or not len(layer.data):
+        return False
+    return bool(np.ptp(read(layer.data, "color", 4, np.float32)[:, :3]) > _ONE_GREY)
 
 
 def paint_nodes(material: Any, data: Any, own_groups: bool = False) -> list[Any]:

@@ -23,6 +23,7 @@ def register() -> None:
         bpy.utils.register_class(one)
     _types.Scene.meshkin = bpy.props.PointerProperty(type=settings.MeshkinSettings)
     _types.Object.meshkin = bpy.props.PointerProperty(type=stored.MeshkinObject)
+    _types.Mesh.meshkin_groups = bpy.props.StringProperty(options={"HIDDEN"})  # see group_names.py
     _types.VIEW3D_MT_make_links.append(panel.draw_link_menu)
 
 
@@ -33,6 +34,6 @@ def unregister() -> None:
     if request := sys.modules.get(f"{jobs.PACKAGE}.core.request"):
         request.shelf.clear()
     _types.VIEW3D_MT_make_links.remove(panel.draw_link_menu)
-    del _types.Scene.meshkin, _types.Object.meshkin
+    del _types.Scene.meshkin, _types.Object.meshkin, _types.Mesh.meshkin_groups
     for one in reversed(_CLASSES):
         bpy.utils.unregister_class(one)

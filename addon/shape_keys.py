@@ -13,7 +13,7 @@ from .character import Character, Part
 from .drivers import copy_drivers
 
 # Each end of the range is clamped by the other, so the first is set twice.
-_SETTINGS = ("slider_min", "slider_max", "slider_min", "vertex_group", "mute", "interpolation", "lock_shape")
+_SETTINGS = ("slider_min", "slider_max", "slider_min", "mute", "interpolation", "lock_shape")
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,17 @@ def relative_keys(item: Any) -> list[Any]:
 
 
 def write_keys(
-    part: Part, keys: list[Key], carried: list[np.ndarray], share: np.ndarray, stand_ins: Mapping[Any, Any]
+    part: Part,
+    keys: list[Key],
+    carried: list[np.ndarray],
+    share: np.ndarray,
+    stand_ins: Mapping[Any, Any],
+    group_names: Mapping[str, str],
 ) -> None:
-    """Add the keys at rest. `stand_ins` gives, for an object of the source, what drivers should look at instead."""
+    """Add the keys at rest. `stand_ins` gives, for an object of the source, what drivers should look at instead.
+
+    `group_names` has what the source's masks are called on the part.
+    """
     offsets = [one[part.vertices] for one in carried]
     inverse, scale = np.linalg.pinv(part.linear()).T.astype(np.float32), share[part.vertices, None].astype(np.float32)
     rest, copies = rest_positions(part.data).astype(np.float32), {}
@@ -55,6 +63,7 @@ def write_keys(
         copy = copies[key.original.name] = add_key(part.object, key.original.name, rest + scale * (own @ inverse))
         for setting in _SETTINGS:
             setattr(copy, setting, getattr(key.original, setting))
+        copy.vertex_group = group_names.get(mask := key.original.vertex_group, mask)
     for key in keys:  # afterwards, as a key may be relative to a later one
         relative = key.original.relative_key
         if relative != key.original.id_data.reference_key:

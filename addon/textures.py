@@ -14,7 +14,7 @@ from .character import Character, Part
 from .images import new_image, read_image
 from .materials import Materials, assign, own_materials
 from .nodes import all_nodes, image_nodes, is_normal_map, lookup, purpose
-from .paint import paint_nodes, read_paint, repainted
+from .paint import is_painted, paint_nodes, read_paint, repainted
 from .uv_maps import add_map, map_key, render_with, rendered_map, unwrapped
 
 _DENSER = 2  # paint on this many times the target's vertices would be lost on them
@@ -39,9 +39,12 @@ class Baking:
 
 
 def has_own_look(target: Character) -> bool:
-    """Whether somebody has textured it, or coloured its parts apart."""
+    """Whether somebody has textured it, with images or with nodes, or painted it, or coloured its parts apart."""
     materials = {material for part in target for material in own_materials(part) if material}
-    return len(materials) > 1 or any(node.type == "TEX_IMAGE" for one in materials for node in all_nodes(one.node_tree))
+    nodes = (node for one in materials for node in all_nodes(one.node_tree))
+    if len(materials) > 1 or any(node.type.startswith(("TEX_", "VERTEX_COLOR", "ATTRIBUTE")) for node in nodes):
+        return True
+    return any(is_painted(part.data) and not any(own_materials(part)) for part in target)
 
 
 def plan_baking(materials: Materials, target: Character) -> Baking | None:

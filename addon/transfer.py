@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
 from ..core.progress import Progress, silent, within
@@ -15,6 +13,7 @@ from .actions import copy_actions
 from .attributes import write_attributes, write_normals
 from .character import Character, Part, armature_of, read_character
 from .materials import assign, own_materials, with_layers
+from .paint import is_painted
 from .plan import Plan, part_modes
 from .rig import bind, new_armature
 from .shape_keys import write_keys
@@ -43,12 +42,11 @@ def write(plan: Plan, carried: Carried, back: Correspondence | None, progress: P
     choices, source, target = plan.choices, plan.source, plan.target
     share, written = shares(target, choices, carried.modes), []
     progress(0, "Writing vertex groups")
+    group_names: dict[Part, dict[str, str]] = {}
     if groups := carried.groups:
         picked = chosen(groups.names, choices.groups) & choices.vertex_groups
         written.append(_counted(int(picked.sum()), "vertex group"))
-        for part in target:
-            missing = np.isin(groups.names, list(plan.masks - set(part.object.vertex_groups.keys())))
-            write_groups(part, groups, picked | missing, share * choices.mix, choices.influences)
+        group_names = {part: write_groups(part, groups, plan.masks, share, choices) for part in target}
     progress(0.3, "Writing UVs and materials")
     written += _write_look(plan, carried)
 
@@ -61,7 +59,8 @@ def write(plan: Plan, carried: Carried, back: Correspondence | None, progress: P
     progress(0.8, "Writing shape keys")
     for part in (part for part in target if plan.keys and share[part.vertices].any()):
         if part is target.largest() or any(offsets[part.vertices].any() for offsets in carried.keys):
-            write_keys(part, plan.keys, carried.keys, share, _stand_ins(source, part, rig or armature_of(part.object)))
+            stand_ins = _stand_ins(source, part, rig or armature_of(part.object))
+            write_keys(part, plan.keys, carried.keys, share, stand_ins, group_names.get(part, {}))
     written += [_counted(len(plan.keys), "shape key"), _write_shape(plan, carried, back)]
     if fitted and groups and plan.job.rig and choices.rest_pose:
         points, frames = skinned(target.mesh.vertices, groups.columns(plan.job.rig.names), fitted.straight)
@@ -72,7 +71,7 @@ def write(plan: Plan, carried: Carried, back: Correspondence | None, progress: P
 
     progress(1, "Written")
     for part in target:
-        if rig and share[part.vertices].any():  # last, as modifiers and parents are not put back
+        if rig and share[part.vertices].any():
             bind(part, rig)
         part.data.update()
     return ", ".join(filter(None, written))
@@ -80,6 +79,7 @@ def write(plan: Plan, carried: Carried, back: Correspondence | None, progress: P
 
 def _write_look(plan: Plan, carried: Carried) -> list[str]:
     source, target, materials = plan.source, plan.target, plan.materials
+    painted = [part for part in target if is_painted(part.data)]  # before it has the source's colours too
     maps = write_uv_maps(source, target, carried.uv_maps) if carried.uv_maps else {}
     layers = {part: write_attributes(part, carried.attributes, source) | maps.get(part, {}) for part in target}
     written = [_counted(len(carried.uv_maps), "UV map"), _counted(len(carried.attributes), "attribute")]
@@ -93,7 +93,7 @@ def _write_look(plan: Plan, carried: Carried) -> list[str]:
     if plan.baking:
         write_textures(plan.baking, carried.images, materials, carried.materials)
         return [*written, _counted(len(plan.baking.bakes), "texture")]
-    bare = [part for part in faced if not any(own_materials(part))]
+    bare = [part for part in faced if not (any(own_materials(part)) or part in painted)]
     for part in bare:
         owned = zip(materials.materials, materials.owners, strict=True)
         assign(part, [with_layers(one, _names(owner, layers[part])) for one, owner in owned], carried.materials)

@@ -1,6 +1,8 @@
 """Read and write vertex groups."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,9 @@ from scipy import sparse
 
 from ..core.errors import MeshkinError
 from ..core.transfer.choices import Choices, PartMode
-from ..core.transfer.weights import Groups, merged
+from ..core.transfer.weights import Groups, chosen, merged
 from .character import Character, Part, armature_of, is_hung
+from .group_names import artists_masks, free_name, remember, set_aside
 from .marks import selection
 
 
@@ -41,15 +44,28 @@ def shares(target: Character, choices: Choices, modes: np.ndarray) -> np.ndarray
     return share
 
 
-def write_groups(part: Part, carried: Groups, picked: np.ndarray, share: np.ndarray, most: int) -> None:
-    existing, share = part.object.vertex_groups, share[part.vertices]
+def write_groups(part: Part, carried: Groups, needed: set[str], share: np.ndarray, choices: Choices) -> dict[str, str]:
+    """Write the chosen groups, and any of the `needed` masks that the object lacks. Returns their names on it."""
+    item, existing, share = part.object, part.object.vertex_groups, share[part.vertices] * choices.mix
     if not share.any():
-        return
-    old = _own_groups(part.object, part.data, armature_of(part.object))
+        return {}
+    carried = replace(carried, weights=carried.weights[part.vertices])
+    picked = chosen(carried.names, choices.groups) & choices.vertex_groups
+    old = _own_groups(item, part.data, armature_of(item))
     locked = [group.name for group in existing if group.lock_weight]
-    new = merged(
-        Groups(carried.names, carried.weights[part.vertices], carried.deforming), old, picked, locked, share, most
-    )
+    masks = artists_masks(item, old, carried) - set(locked)
+    if choices.edits_weights():  # which is asking for the target's own groups to be changed
+        masks -= set(compress(carried.names, picked)) - {choices.mask}
+
+    names = {name: name for name in carried.names}
+    for name in filter(masks.__contains__, carried.names):
+        if not carried.deforming[index := carried.names.index(name)]:
+            names[name] = free_name(name, {*masks, *locked, *names.values(), *compress(old.names, old.deforming)})
+        elif picked[index]:
+            set_aside(item, name, names.values())
+    picked |= [name in needed and names[name] not in existing for name in carried.names]
+    carried = replace(carried, names=list(names.values()))
+    new = merged(carried, old, picked, locked, share, choices.influences)
     columns, everything = new.weights.tocsc(), list(range(len(share)))
     for index, name in enumerate(new.names):
         members = slice(*columns.indptr[index : index + 2])
@@ -60,6 +76,9 @@ def write_groups(part: Part, carried: Groups, picked: np.ndarray, share: np.ndar
         add = (existing.get(name) or existing.new(name=name)).add
         for vertex, weight in zip(columns.indices[members].tolist(), columns.data[members].tolist(), strict=True):
             add((vertex,), weight, "REPLACE")
+    if not choices.edits_weights():
+        remember(item, new)
+    return names
 
 
 def _own_groups(item: Any, data: Any, armature: Any) -> Groups:

@@ -55,7 +55,7 @@ def match(
     check_output(output, (MAP,), source, target, *settings.files())
     check_output(preview, (".png",))
     with reporting() as progress:
-        task = Task(source, target, output, settings, None, _PREVIEW_SIZE if preview else 0, backs=True)
+        task = Task(source, target, output, settings, **_previewing(preview))
         if settings.may_start_gpu():  # whose driver may take the process down
             result = _supervised(task, None, progress)
         else:
@@ -86,7 +86,7 @@ def transfer(
     check_output(output, WRITABLE, source, target)
     check_output(save_map, (MAP,), *settings.files())
     check_output(preview, (".png",))
-    task = Task(source, target, output, settings, save_map, _PREVIEW_SIZE if preview else 0, backs=True)
+    task = Task(source, target, output, settings, save_map, **_previewing(preview))
     with reporting() as progress:
         result = _supervised(task, blender, progress, verbose)
         _draw(preview, result)
@@ -178,6 +178,10 @@ def evaluate(
 
 app.command()(learning.train)
 app.command("filter")(learning.filter_map)
+
+
+def _previewing(path: Path | None) -> dict[str, Any]:
+    return {"preview": path, "picture_size": _PREVIEW_SIZE, "backs": True} if path else {}
 
 
 def _supervised(task: Any, blender: str | None, progress: Progress, verbose: bool = False) -> Any:

@@ -80,6 +80,24 @@ def linked_files(path: Path) -> list[Path]:
     return gltf.linked_files(path) if path.suffix.lower() in GLTF else []
 
 
+def named_pictures(path: Path) -> list[Path]:
+    """What may be the textures of an OBJ or a PLY, which a match never opens."""
+    if path.suffix.lower() == ".ply":
+        with path.open("rb") as file:
+            texts = {path: file.read(_CHUNK).partition(b"end_header")[0]}
+    else:
+        libraries = linked_files(path) if path.suffix.lower() == ".obj" else []
+        texts = {library: library.read_bytes() for library in libraries if library.is_file()}
+    # A name may have spaces, and options before it, so it may start at any word of its line.
+    return [
+        holder.parent / os.fsdecode(line[start.end() :].strip(b'"').replace(b"\\", b"/"))
+        for holder, text in texts.items()
+        for line in map(bytes.strip, text.splitlines())
+        if line.lower().rstrip(b'"').endswith(b".png")
+        for start in re.finditer(rb"\s+", line[:_LONGEST_LINE])
+    ]
+
+
 def _claimed_size(path: Path) -> tuple[int, int]:
     """The vertices and faces that a file's header claims, or that an OBJ has lines for. Zeros if it does not say."""
     if (suffix := path.suffix.lower()) in GLTF:
@@ -129,6 +147,7 @@ def _read_gltf(path: Path, names: Sequence[str]) -> MeshFile:
     return MeshFile(_mesh(path, vertices, triangles), list(map(slice, starts, starts[1:])))
 
 
+_LONGEST_LINE = 1000
 _MATERIALS = re.compile(rb'mtllib[ \t]+"?([^\r\n"]*[^\s"])"?')
 
 

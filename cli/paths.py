@@ -4,6 +4,8 @@ from pathlib import Path
 
 import typer
 
+from ..core.files import is_read_only
+
 GLTF = (".glb", ".gltf")
 MESHES = (".obj", ".ply", ".stl", ".off", *GLTF)  # read without Blender
 _NEEDING_BLENDER = (".blend", ".fbx", ".usd", ".usda", ".usdc", ".usdz")
@@ -30,3 +32,5 @@ def check_output(output: Path | None, suffixes: tuple[str, ...], *inputs: Path) 
         raise typer.BadParameter(f"There is no folder {output.parent} to write {output.name} in.")
     if output.exists() and any(output.samefile(path) for path in inputs):
         raise typer.BadParameter(f"{output} is one of the inputs, which are never overwritten. Choose another name.")
+    if is_read_only(output):
+        raise typer.BadParameter(f"{output} is read-only. Choose another name, or make it writable.")

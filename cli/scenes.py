@@ -47,6 +47,7 @@ def transfer_files(task: Task, progress: Progress) -> Result:
     device = "cpu" if bpy.app.binary_path and settings.device == "auto" else settings.device
     targets, inputs = open_checked(task.target, settings.target_objects)
     inputs = source.inputs | inputs | digests(*settings.files())
+    task.check_outputs(inputs)
     with files.visiting(source.stash, targets) as sources, read_subjects(sources, targets) as subjects:
         ours = Side(task.source, settings.source_objects, subjects.source.mesh)
         theirs = Side(task.target, settings.target_objects, subjects.seen.mesh)

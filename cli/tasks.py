@@ -2,8 +2,11 @@
 
 import copyreg
 import hashlib
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +39,7 @@ class Task:
     saved_map: Path | None = None  # beside a scene
     picture_size: int = 0  # of each square; 0 for no picture
     backs: bool = False
+    preview: Path | None = None  # where the command will put that picture
 
     @property
     def needs_blender(self) -> bool:
@@ -44,6 +48,17 @@ class Task:
     def check_input(self, path: Path) -> None:
         if problem := wrong_format(path, SCENES if self.needs_blender else MESHES):
             raise MeshkinError(problem)
+
+    def check_outputs(self, inputs: Iterable[Path]) -> None:
+        """Once it is known what the source and the target are made of, and before anything is written."""
+        from .meshes import named_pictures
+
+        if self.preview and self.preview.exists():
+            inputs = [*inputs, *named_pictures(self.source), *named_pictures(self.target)]
+        there = [path for path in (self.output, self.saved_map, self.preview) if path and path.exists()]
+        for output, used in product(there, inputs):
+            if os.path.exists(used) and output.samefile(used):  # noqa: PTH110, as `Path`'s raises for a closed folder
+                raise MeshkinError(f"{output} is used by the inputs, and is never overwritten. Choose another name.")
 
 
 @dataclass(frozen=True)
@@ -106,6 +121,7 @@ def match_files(task: Task, progress: Progress = silent) -> tuple["Correspondenc
     source, ours = read_source(task.source, settings.source_objects)
     target, theirs = read_input(task.target, settings.target_objects)
     inputs = ours | theirs | digests(*settings.files())
+    task.check_outputs(inputs)
     landmarks = read_landmarks(settings.landmarks, source, target) if settings.landmarks else ()
     nothing = [np.zeros(len(mesh.vertices), bool) for mesh in (source, target)]
     request = Request(source, target, nothing[0], nothing[1], landmarks, garment=False, **settings.steering())

@@ -19,9 +19,7 @@ class InUseError(MeshkinError):
     """Windows does not replace a file that is open anywhere."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(
-            f"Cannot write {path}: another program has it open, or it is read-only. Close it and try again."
-        )
+        super().__init__(f"Cannot write {path}: another program has it open. Close it and try again.")
 
 
 @contextmanager
@@ -61,7 +59,14 @@ def write_whole(path: Path, content: bytes) -> None:
         move_over(scratch, path)
 
 
+def is_read_only(path: Path) -> bool:
+    """Whether somebody has protected the file. POSIX would let it be replaced all the same, and root write to it."""
+    return path.is_file() and not path.stat().st_mode & 0o222
+
+
 def move_over(scratch: Path, path: Path) -> None:
+    if is_read_only(path):
+        raise MeshkinError(f"Cannot write {path}: it is read-only. Choose another name, or make it writable.")
     end = time.monotonic() + _PATIENCE
     while True:
         try:
@@ -73,7 +78,7 @@ def move_over(scratch: Path, path: Path) -> None:
         time.sleep(_PAUSE)
 
 
-def check_not_in_use(path: Path) -> None:
+def check_replaceable(path: Path) -> None:
     """Before the first of several files is replaced. A move onto itself changes nothing, but is refused alike."""
     if path.exists():
         move_over(path, path)

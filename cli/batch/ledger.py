@@ -69,15 +69,23 @@ class Ledger:
             return record if all(digests(path)[path] == digest for path, digest in files.items()) else None
         return None
 
-    def keep_if_edited(self, task: Task) -> Path | None:
-        """Copy aside an output that has changed since it was written, as it may hold somebody's work."""
-        record, digest = self._read(task.output.name), digests(task.output)[task.output]
-        if not record or digest in ("", record.outputs.get(task.output.name)):
-            return None
-        copy = self.folder / EDITED / f"{task.output.stem}-{digest[:8]}{task.output.suffix}"
-        with replacing(copy) as scratch:
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copy2(task.output, scratch)
+    def keep_others_work(self, task: Task) -> dict[Path, Path]:
+        """Copy aside each file that the task would replace, unless it is just as a batch wrote it."""
+        record = self._read(task.output.name)
+        stems = {task.output.stem, task.output.stem.replace(" ", "_")}  # Blender has named the materials both ways
+        materials = [task.output.with_name(f"{stem}.mtl") for stem in stems if task.output.suffix == ".obj"]
+        return {
+            path: self.keep(path)
+            for path, digest in digests(task.output, *materials).items()
+            if digest and not (record and digest == record.outputs.get(path.name))
+        }
+
+    def keep(self, path: Path) -> Path:
+        copy = self.folder / EDITED / f"{path.stem}-{digests(path)[path][:8]}{path.suffix}"
+        if not copy.exists():
+            with replacing(copy) as scratch:
+                copy.parent.mkdir(exist_ok=True)
+                shutil.copyfile(path, scratch)
         return copy
 
     def enter(self, task: Task, done: Done) -> Record:

@@ -12,7 +12,7 @@ from ...core.files import replacing
 from ...core.preview import CAPTIONS
 from .report import STATUSES, Entry, Report
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_page(report: Report, path: Path, thumbnail: Callable[[str], Path]) -> None:
@@ -34,7 +34,7 @@ def _page(report: Report, thumbnail: Callable[[str], Path]) -> Iterator[str]:
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta http-equiv="Content-Security-Policy" content="{POLICY}">
 <title>{name}: {report.summary()}</title>
 <style>{files(__package__).joinpath("page.css").read_text("utf-8")}</style>
 <header>

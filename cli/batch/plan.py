@@ -18,7 +18,7 @@ from ..settings import MatchSettings, TransferSettings
 from ..tasks import Task
 
 FORMATS = (*WRITABLE, MAP)
-EDITED = "edited"  # the folder for outputs that were changed after they were written
+EDITED = "edited"  # the folder for files in an output's place that are not as a batch wrote them
 MOST_TARGETS = 100_000
 _THUMBNAIL_SIZE = 360
 

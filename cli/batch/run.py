@@ -18,11 +18,12 @@ from ..supervisor import Host
 from ..tasks import Task
 from . import executors, pool
 from .ledger import Ledger, Record
-from .page import write_page
+from .page import POLICY, write_page
 from .plan import Job, planned
-from .report import Entry, Report
+from .report import FORMAT, Entry, Report
 
 _REPORTING = 0.02  # the most of a batch's time that goes on rewriting its report
+_REPORT_HEAD = 1000  # bytes, within which each report says what it is
 _STOP_REQUESTS = {signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)}  # Windows' is Ctrl-Break
 
 Say = Callable[..., None]  # a line, and whether it is an error
@@ -48,6 +49,7 @@ def run_batch(job: Job, means: Means, force: bool, say: Say) -> Report:
         if skipped := len(tasks) - len(waiting):
             say(f"Skipping {skipped} of {len(tasks)}: done and unchanged")
         books = _Books(tasks, ledger, report, say)
+        books.keep_other_reports()
         if waiting:
             _work(books, waiting, means)
         books.publish(is_last=True)
@@ -122,9 +124,16 @@ class _Books:
     due: float = 0  # when the report is next worth writing
 
     def keep_edits(self, row: int) -> None:
-        if copy := self.ledger.keep_if_edited(self.tasks[row]):
-            self.say(f"{self.tasks[row].output} was changed after it was written. It is kept as {copy}")
-            self.report.entries[row] = replace(self.report.entries[row], edited=self._relative(copy))
+        for path, copy in self.ledger.keep_others_work(self.tasks[row]).items():
+            self.say(f"{path} is not as a batch wrote it. It is kept as {copy}")
+            if path == self.tasks[row].output:
+                self.report.entries[row] = replace(self.report.entries[row], edited=self._relative(copy))
+
+    def keep_other_reports(self) -> None:
+        for name, mark in (("report.json", f'"format": "{FORMAT}"'), ("report.html", POLICY)):
+            with suppress(OSError), (path := self.ledger.folder / name).open("rb") as file:
+                if mark.encode() not in file.read(_REPORT_HEAD):
+                    self.say(f"{path} is not a batch's report. It is kept as {self.ledger.keep(path)}")
 
     def enter(self, row: int, done: pool.Done, count: str) -> None:
         task, entry = self.tasks[row], replace(self.report.entries[row], machine=done.machine or None)

@@ -1,0 +1,77 @@
+"""Where a carried vertex group goes when the target has one of that name, so that no artist's mask is lost.
+
+A mesh keeps a digest of each group that Meshkin wrote. One that still has that digest is Meshkin's to write again.
+"""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from ..core.transfer.weights import Groups
+
+_LONGEST_STEM = 59  # bytes: Blender allows a name 63, and a number takes four
+
+
+def digests(groups: Groups) -> dict[str, str]:
+    """Of the weights as Blender would keep them. An empty group has none."""
+    columns, found = groups.weights.tocsc(), {}
+    for index, name in enumerate(groups.names):
+        members = slice(*columns.indptr[index : index + 2])
+        weights = columns.data[members].astype(np.float32).clip(0, 1)
+        if (kept := weights > 0).any():
+            content = columns.indices[members][kept].astype(np.int32).tobytes() + weights[kept].tobytes()
+            found[name] = hashlib.blake2b(content, digest_size=8).hexdigest()
+    return found
+
+
+def remember(item: Any, written: Groups) -> None:
+    item.data.meshkin_groups = json.dumps(_remembered(item) | digests(written))
+
+
+def artists_masks(item: Any, old: Groups, carried: Groups) -> set[str]:
+    """The object's groups that drive no bone, and hold what neither an earlier transfer nor this one would give."""
+    remembered, coming = _remembered(item), digests(carried)
+    bones = {name for name, drives in zip(old.names, old.deforming, strict=True) if drives}
+    own = {name for name, digest in digests(old).items() if digest not in (remembered.get(name), coming.get(name))}
+    return own - bones
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """With Blender's numbers."""
+    return next(one for one in _numbered(name) if one not in taken)
+
+
+def set_aside(item: Any, name: str, taken: Collection[str]) -> None:
+    """Make way for a bone's group, which can have no other name, if the object uses its own group as a mask."""
+    keys, group = item.data.shape_keys, item.vertex_groups[name]
+    settings = group_settings([*item.modifiers, *item.particle_systems, *(keys.key_blocks if keys else ())])
+    users = [(owner, setting) for owner, setting in settings if getattr(owner, setting) == name]
+    if users or any(modifier.type == "NODES" for modifier in item.modifiers):  # whose nodes may name any group
+        group.name = free_name(name, [*taken, *item.vertex_groups.keys()])
+        for owner, setting in users:
+            setattr(owner, setting, group.name)
+
+
+def group_settings(owners: Iterable[Any]) -> list[tuple[Any, str]]:
+    """Each setting that names a vertex group, of these modifiers or the like, and of their simulations."""
+    owners = [one for owner in owners for one in (owner, getattr(owner, "settings", None)) if one]
+    return [
+        (owner, one.identifier)
+        for owner in owners
+        for one in owner.bl_rna.properties
+        if one.type == "STRING" and "vertex_group" in one.identifier
+    ]
+
+
+def _remembered(item: Any) -> dict[str, str]:
+    return json.loads(item.data.meshkin_groups or "{}")
+
+
+def _numbered(name: str) -> Iterator[str]:
+    yield name
+    stem = name.encode()[:_LONGEST_STEM].decode(errors="ignore")
+    yield from (f"{stem}.{number:03}" for number in count(1))
