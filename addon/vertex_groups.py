@@ -57,12 +57,13 @@ def write_groups(part: Part, carried: Groups, needed: set[str], share: np.ndarra
     if choices.edits_weights():  # which is asking for the target's own groups to be changed
         masks -= set(compress(carried.names, picked)) - {choices.mask}
 
-    names = {name: name for name in carried.names}
-    for name in filter(masks.__contains__, carried.names):
-        if not carried.deforming[index := carried.names.index(name)]:
-            names[name] = free_name(name, {*masks, *locked, *names.values(), *compress(old.names, old.deforming)})
-        elif picked[index]:
+    names = dict(zip(carried.names, carried.names, strict=True))
+    for name in sorted(masks.intersection(compress(carried.names, ~carried.deforming))):
+        names[name] = free_name(name, {*masks, *locked, *names.values(), *compress(old.names, old.deforming)})
+    if in_the_way := sorted(masks.intersection(compress(carried.names, carried.deforming & picked))):
+        for name in in_the_way:
             set_aside(item, name, names.values())
+        old = _own_groups(item, part.data, armature_of(item))
     picked |= [name in needed and names[name] not in existing for name in carried.names]
     carried = replace(carried, names=list(names.values()))
     new = merged(carried, old, picked, locked, share, choices.influences)
