@@ -78,7 +78,7 @@ class Benchmark:
 
     def _truth(self, mesh: Path) -> Path:
         path = (self.truth or mesh.parent) / f"{mesh.stem}.vts"
-        return capitals if (capitals := path.with_suffix(".VTS")).exists() else path
+        return next((one for one in (path, path.with_suffix(".VTS")) if one.exists()), path)
 
 
 def table(scores: list[Score], as_json: bool) -> str:
