@@ -5,6 +5,7 @@ import bpy
 # What Blender makes anew for each session or each evaluation, and ways back up or out to the interface.
 _SKIPPED = {"rna_type", "session_uid", "original", "preview", "depsgraph", "execution_time", "is_dirty", "bindcode"}
 _SKIPPED |= {"loop_triangles", "loop_triangle_polygons", "pixels", "tool_settings", "is_evaluated", "has_data"}
+_SKIPPED |= {"storage_type"}  # of an attribute, which reading it changes
 _KINDS = ["objects", "meshes", "shape_keys", "armatures", "actions", "materials", "node_groups", "images"]
 _KINDS += ["collections", "scenes"]
 
