@@ -6,7 +6,7 @@ A mesh keeps a digest of each group that Meshkin wrote. One that still has that 
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -35,12 +35,11 @@ def remember(item: Any, written: Groups) -> None:
 def artists_masks(item: Any, old: Groups, carried: Groups) -> set[str]:
     """The object's groups that drive no bone, and hold what neither an earlier transfer nor this one would give."""
     remembered, coming = _remembered(item), digests(carried)
-    bones = {name for name, drives in zip(old.names, old.deforming, strict=True) if drives}
     own = {name for name, digest in digests(old).items() if digest not in (remembered.get(name), coming.get(name))}
-    return own - bones
+    return own - set(compress(old.names, old.deforming))
 
 
-def free_name(name: str, taken: Collection[str]) -> str:
+def free_group_name(name: str, taken: Collection[str]) -> str:
     """With Blender's numbers."""
     return next(one for one in _numbered(name) if one not in taken)
 
@@ -51,7 +50,7 @@ def set_aside(item: Any, name: str, taken: Collection[str]) -> None:
     settings = group_settings([*item.modifiers, *item.particle_systems, *(keys.key_blocks if keys else ())])
     users = [(owner, setting) for owner, setting in settings if getattr(owner, setting) == name]
     if users or any(modifier.type == "NODES" for modifier in item.modifiers):  # whose nodes may name any group
-        group.name = free_name(name, [*taken, *item.vertex_groups.keys()])
+        group.name = free_group_name(name, [*taken, *item.vertex_groups.keys()])
         for owner, setting in users:
             setattr(owner, setting, group.name)
 

@@ -44,7 +44,7 @@ def has_own_look(target: Character) -> bool:
     nodes = (node for one in materials for node in all_nodes(one.node_tree))
     if len(materials) > 1 or any(node.type.startswith(("TEX_", "VERTEX_COLOR", "ATTRIBUTE")) for node in nodes):
         return True
-    return any(is_painted(part.data) and not any(own_materials(part)) for part in target)
+    return any(not any(own_materials(part)) and is_painted(part.data) for part in target)
 
 
 def plan_baking(materials: Materials, target: Character) -> Baking | None:

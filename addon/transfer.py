@@ -79,11 +79,12 @@ def write(plan: Plan, carried: Carried, back: Correspondence | None, progress: P
 
 def _write_look(plan: Plan, carried: Carried) -> list[str]:
     source, target, materials = plan.source, plan.target, plan.materials
-    painted = [part for part in target if is_painted(part.data)]  # before it has the source's colours too
+    faced = [part for part in target if part.data.polygons]
+    # Before they have the source's colours too.
+    bare = [part for part in faced if not (any(own_materials(part)) or is_painted(part.data))]
     maps = write_uv_maps(source, target, carried.uv_maps) if carried.uv_maps else {}
     layers = {part: write_attributes(part, carried.attributes, source) | maps.get(part, {}) for part in target}
     written = [_counted(len(carried.uv_maps), "UV map"), _counted(len(carried.attributes), "attribute")]
-    faced = [part for part in target if part.data.polygons]
     if carried.normals is not None and (plain := [part for part in faced if not part.data.has_custom_normals]):
         for part in plain:
             write_normals(part, carried.normals)
@@ -93,7 +94,6 @@ def _write_look(plan: Plan, carried: Carried) -> list[str]:
     if plan.baking:
         write_textures(plan.baking, carried.images, materials, carried.materials)
         return [*written, _counted(len(plan.baking.bakes), "texture")]
-    bare = [part for part in faced if not (any(own_materials(part)) or part in painted)]
     for part in bare:
         owned = zip(materials.materials, materials.owners, strict=True)
         assign(part, [with_layers(one, _names(owner, layers[part])) for one, owner in owned], carried.materials)

@@ -12,7 +12,7 @@ from ..core.errors import MeshkinError
 from ..core.transfer.choices import Choices, PartMode
 from ..core.transfer.weights import Groups, chosen, merged
 from .character import Character, Part, armature_of, is_hung
-from .group_names import artists_masks, free_name, remember, set_aside
+from .group_names import artists_masks, free_group_name, remember, set_aside
 from .marks import selection
 
 
@@ -59,7 +59,7 @@ def write_groups(part: Part, carried: Groups, needed: set[str], share: np.ndarra
 
     names = dict(zip(carried.names, carried.names, strict=True))
     for name in sorted(masks.intersection(compress(carried.names, ~carried.deforming))):
-        names[name] = free_name(name, {*masks, *locked, *names.values(), *compress(old.names, old.deforming)})
+        names[name] = free_group_name(name, {*masks, *locked, *names.values(), *compress(old.names, old.deforming)})
     if in_the_way := sorted(masks.intersection(compress(carried.names, carried.deforming & picked))):
         for name in in_the_way:
             set_aside(item, name, names.values())
