@@ -5,6 +5,7 @@ from pathlib import Path
 
 import meshkin
 import pytest
+import scipy
 from hypothesis import settings
 from meshkin.cli.meshes import read_mesh
 from meshkin.cli.shutdown import leave
@@ -13,6 +14,8 @@ settings.register_profile("quick", derandomize=True, max_examples=20, deadline=N
 settings.load_profile("quick")
 
 DEMO = Path(__file__).parents[1] / "demo"
+# For the few limits that a result stands close to. With the oldest libraries it is up to 4% higher.
+LEEWAY = 1.1 if scipy.__version__.startswith("1.15.") else 1
 STATUS = pytest.StashKey[int]()
 
 

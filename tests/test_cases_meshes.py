@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import LEEWAY
 from meshkin import Mesh
 from meshkin.addon.arrays import read_floats, read_indices
 from meshkin.addon.marks import EXCLUDED, PART_MODE, mark
@@ -85,7 +86,7 @@ def test_unapplied_transforms_give_what_applied_ones_do(blender):
     blender.context.scene.collection.objects.link(target.parent)
     target.parent.scale = (2, 2, 2)
     run()
-    assert weights(target)["High"] == pytest.approx(weights(applied)["High"], abs=0.05)
+    assert weights(target)["High"] == pytest.approx(weights(applied)["High"], abs=0.04 * LEEWAY)
     assert offsets(target, "Shear") / scale == pytest.approx(offsets(applied, "Shear"), abs=0.01)
     assert seen(target) == pytest.approx(mesh.vertices, abs=1e-4)
 

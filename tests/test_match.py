@@ -6,6 +6,7 @@ import igl
 import meshkin
 import numpy as np
 import pytest
+from conftest import LEEWAY
 from meshkin import Mesh
 from meshkin.core.garment import is_garment
 from scipy.spatial.transform import Rotation
@@ -136,7 +137,7 @@ def test_fingers_lips_and_lids_of_another_build_find_their_own(woman):
     found = match(woman, target)
     miss = np.linalg.norm(found.carry(woman.vertices) - truth.vertices, axis=1)
     hands, face = np.abs(x) > 0.88 * x.max(), (z > z.max() - 0.2) & (y < y[z > z.max() - 0.2].min() + 0.05)
-    assert np.quantile(miss[hands], 0.95) < 0.005 and np.quantile(miss[face], 0.9) < 0.0055
+    assert np.quantile(miss[hands], 0.95) < 0.005 and np.quantile(miss[face], 0.9) < 0.005 * LEEWAY
 
 
 def test_eyes_that_are_nearly_hidden_land_on_eyes(man, coarse_man):

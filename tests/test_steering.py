@@ -4,6 +4,7 @@ import igl
 import meshkin
 import numpy as np
 import pytest
+from conftest import LEEWAY
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh, MeshkinError, SurfacePoint
@@ -71,7 +72,7 @@ def test_landmarks_choose_the_orientation(seed):
     source, target, turn = sphere(3), sphere(4), Rotation.random(random_state=seed)
     truth = turn.apply(target.vertices)
     found = meshkin.match(source, target, [(surface_point(source, truth[index]), index) for index in (0, 1, 30)])
-    assert misses(found, source, truth).mean() < 2.3 and not found.mirrored
+    assert misses(found, source, truth).mean() < 2 * LEEWAY and not found.mirrored
 
 
 def test_one_landmark_turns_a_tube_end_for_end():
