@@ -51,6 +51,6 @@ def _is_skinned(path: Path) -> bool:
 def _read_scene(path: Path, progress: Progress) -> Mesh | Rigged:
     from ..addon.character import read_character
     from ..addon.rig import read_rigged
-    from .scenes import open_checked
+    from .opening import open_checked
 
     return read_rigged(read_character(open_checked(path, ())[0]), str(path))

@@ -9,8 +9,8 @@ import numpy as np
 from mathutils import Matrix, Vector
 from meshkin.addon.arrays import write
 from meshkin.addon.character import read_character
-from meshkin.addon.files import open_pair
 from meshkin.addon.vertex_groups import read_groups
+from meshkin.addon.visits import open_pair
 from meshkin.cli.blender import quiet_blender
 from PIL import Image, ImageDraw, ImageFont
 

@@ -276,7 +276,7 @@ def test_a_second_run_redoes_only_what_has_changed(tmp_path):
 
 
 def test_a_changed_image_of_the_source_is_a_change(blender, hero, tmp_path):
-    from meshkin.cli.scenes import open_checked
+    from meshkin.cli.opening import open_checked
 
     [image] = blender.data.images
     image.save(filepath=str(tmp_path / "skin.png"))

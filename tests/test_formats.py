@@ -112,7 +112,7 @@ ORDINARY = {
 @pytest.mark.parametrize("name", ORDINARY)
 def test_an_ordinary_file_is_the_same_surface_with_blender_and_without(blender, tmp_path, name):
     from meshkin.addon.character import read_character
-    from meshkin.cli.scenes import open_checked
+    from meshkin.cli.opening import open_checked
 
     (tmp_path / name).write_bytes(ORDINARY[name])
     expected = egg().vertices[:, [0, 2, 1]] * [1, -1, 1] if name.endswith("GLB") else egg().vertices
@@ -252,7 +252,7 @@ def two_monkeys(blender, path, levels):
 def test_a_map_from_match_is_accepted_by_transfer_and_means_the_same(blender, tmp_path, monkeypatch, suffix):
     from meshkin.addon.character import read_character
     from meshkin.addon.files import open_scene
-    from meshkin.cli.scenes import open_checked
+    from meshkin.cli.opening import open_checked
     from meshkin.core.request import Request
 
     source, target = (two_monkeys(blender, tmp_path / f"{name}{suffix}", name == "b") for name in "ab")

@@ -1,0 +1,54 @@
+"""Check a file, and make it Blender's open scene."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..addon import files, registry
+from ..addon.character import read_character
+from ..core.errors import MeshkinError
+from . import gltf, meshes
+from .paths import GLTF, MESHES
+from .tasks import Digests, digests
+
+
+def open_checked(path: Path, names: tuple[str, ...]) -> tuple[list[Any], Digests]:
+    """A file is checked before Blender sees it, as its importers would repair some damage without a word."""
+    _start()
+    with meshes.reading(path):
+        inputs = digests(path, *meshes.linked_files(path))
+        tidied = meshes.read_mesh_file(path).tidied if _is_readable(path) else None
+    with tempfile.TemporaryDirectory() as folder:
+        copy = None
+        if tidied:
+            copy = Path(folder) / (path.stem + path.suffix.lower().replace(".off", ".ply"))
+            copy.write_bytes(tidied)
+        objects = files.open_scene(path, names, copy)
+    with naming(path):
+        read_character(objects)
+    return objects, digests(*files.linked_files(path)) | inputs
+
+
+def _is_readable(path: Path) -> bool:
+    """Whether Meshkin has a reader of its own for it."""
+    return not gltf.compression(path) if path.suffix.lower() in GLTF else path.suffix.lower() in MESHES
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """The add-on's messages name objects, and not the file that they are in."""
+    try:
+        yield
+    except MeshkinError as error:
+        raise MeshkinError(f"{path}: {error}") from error
+
+
+@cache
+def _start() -> None:
+    if not hasattr(bpy.types.Object, "meshkin"):
+        registry.register()  # for the landmarks that .blend files hold
