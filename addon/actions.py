@@ -1,10 +1,7 @@
 """Give a fitted rig copies of the source's actions, which play right on it."""
 
-import re
-from collections.abc import Iterator
 from typing import Any
 
-import bpy
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -12,53 +9,40 @@ from ..core.geometry import applied, nearest_rotations
 from ..core.transfer.retarget import Retargeting
 from ..core.transfer.rig import FittedRig
 from .arrays import read_floats, transformed
+from .clips import ORIGINAL, add_track, clips_of, copies_on, record_copy, swap
 from .curves import ROTATIONS, curves_of, read_rotations, rewrite, sample_times, write_rotations
 from .rig import silence
 from .scratch import evaluated, own_scene, temporary
+from .subjects import Subjects
+from .transaction import Changes
 
-ORIGINAL = "meshkin_original"  # on a copy: the name of the action that it was made from
 _CHANNELS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "rotation_axis_angle": 4}
 
 
-def copy_actions(original: Any, rig: Any, fitted: FittedRig, name: str) -> int:
-    """Each goes on a muted NLA track, so that the target keeps its pose and exporters still find them."""
-    retargeting, count = _retargeting(original, rig, fitted), 0
+def copy_actions(
+    original: Any, rig: Any, fitted: FittedRig, subjects: Subjects, changes: Changes, remarks: list[str]
+) -> int:
+    """Each goes on an NLA track of its own, or takes the place of an earlier copy that has not been edited."""
+    retargeting, clips = _retargeting(original, rig, fitted), list(clips_of(original, subjects.clips))
+    earlier = copies_on(rig)
+    unedited = {action[ORIGINAL]: action for action, is_as_written in earlier.items() if is_as_written}
+    remarks += [f"kept your edits to {action.name}" for action, is_as_written in earlier.items() if not is_as_written]
     with temporary(original.data.copy()) as data, temporary(original.copy()) as player, own_scene(player) as scene:
         player.data, data.pose_position = data, "POSE"
-        for action, slot in list(_actions(original)):
+        for action, slot in clips:
             silence(player)
             player.animation_data_create().action = action
             player.animation_data.action_slot = slot
-            copy = action.copy()
-            copy.name, copy[ORIGINAL] = f"{action.name} ({name})", action.get(ORIGINAL, action.name)
+            copy, name = action.copy(), subjects.clips.get(action, action.name)
+            copy.name, copy[ORIGINAL] = f"{name} ({subjects.name})", action.get(ORIGINAL, name)
             own_slot = copy.slots[slot.identifier]
             _retarget(curves_of(copy, own_slot), player, scene, retargeting, original, rig)
-            track = rig.animation_data_create().nla_tracks.new()
-            track.name, track.mute = copy[ORIGINAL], True
-            track.strips.new(copy[ORIGINAL], int(copy.frame_range[0]), copy).action_slot = own_slot
-            count += 1
-    return count
-
-
-def _actions(armature: Any) -> Iterator[tuple[Any, Any]]:
-    """Each action and slot that the armature uses, and those that nothing uses and that fit its bones."""
-    animation = armature.animation_data
-    holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
-    used = {holder.action: holder.action_slot for holder in holders if holder.action and holder.action_slot}
-    yield from ((action, slot) for action, slot in used.items() if curves_of(action, slot))
-    own = {bone.path_from_id() for bone in armature.pose.bones}
-    for action in bpy.data.actions:
-        if action not in used and action.get(ORIGINAL) is None and action.users <= action.use_fake_user:
-            for slot in action.slots:
-                bag = curves_of(action, slot)
-                bones = {
-                    found[0]
-                    for curve in (bag.fcurves if bag else [])
-                    if (found := re.match(r'pose\.bones\[".*?"\]', curve.data_path))
-                }
-                if len(bones & own) > 0.8 * len(bones):
-                    yield action, slot
-                    break
+            record_copy(copy)
+            if old := unedited.pop(copy[ORIGINAL], None):
+                swap(rig, old, copy, own_slot, changes)
+            else:
+                add_track(rig, copy[ORIGINAL], copy, own_slot)
+    return len(clips)
 
 
 def _retarget(bag: Any, player: Any, scene: Any, retargeting: Retargeting, original: Any, rig: Any) -> None:

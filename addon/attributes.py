@@ -70,6 +70,11 @@ def write_attributes(part: Part, attributes: list[Attribute], source: Character)
     return names
 
 
+def attribute_values(attribute: Any) -> np.ndarray:
+    """(elements, width), or nothing for a type that is not carried."""
+    return read(attribute.data, *_TYPES[attribute.data_type][:3]) if attribute.data_type in _TYPES else np.zeros(0)
+
+
 def read_normals(source: Character) -> np.ndarray | None:
     """(corners, 3) in world space, if any object has custom ones."""
     if not any(part.data.has_custom_normals for part in source):
@@ -96,4 +101,4 @@ def _world(part: Part, normals: np.ndarray) -> np.ndarray:
 
 def _has_own(data: Any, attribute: Attribute) -> bool:
     own = data.attributes.get(attribute.name)
-    return own is not None and own.data_type in _TYPES and bool(read(own.data, *_TYPES[own.data_type][:3]).any())
+    return own is not None and bool(attribute_values(own).any())

@@ -13,6 +13,7 @@ from ..core.errors import MeshkinError
 from ..core.mesh import Mesh
 from ..core.transfer.polygons import Polygons
 from .arrays import read_indices, rest_positions, transformed
+from .build import build_offsets
 from .modifiers import Modified, is_modified
 from .stored import largest
 
@@ -26,6 +27,7 @@ class Part:
     object: Any
     modified: Modified | None
     spans: dict[str, slice]  # by Blender's name for the domain
+    build: np.ndarray | float = 0.0  # (own vertices, 3): what its shape keys add to the basis, if it is read with them
 
     @property
     def data(self) -> Any:
@@ -59,6 +61,10 @@ class Character:
         objects = [part.object for part in self]
         return self.parts[objects.index(largest(objects))]
 
+    def body(self) -> Part:
+        """The part that reaches furthest. Hair often has more vertices."""
+        return max(self, key=lambda part: extent(self.mesh.vertices[part.vertices]))
+
     def armature(self) -> Any:
         """The armature that moves most of its vertices, or None."""
         counts: dict[Any, int] = {}
@@ -89,13 +95,37 @@ class Character:
         )
 
 
+def extent(points: np.ndarray) -> float:
+    return float(np.linalg.norm(np.ptp(points, axis=0))) if len(points) else 0.0
+
+
+def hung_from(item: Any) -> Any:
+    """The pose bone that is its parent, or that of a socket or a prop which it is on; or None."""
+    if (parent := item.parent) is None:
+        return None
+    if parent.type != "ARMATURE":
+        return hung_from(parent)
+    return parent.pose.bones.get(item.parent_bone) if item.parent_type == "BONE" else None
+
+
 def is_hung(item: Any) -> bool:
-    """Whether its parent is a bone."""
-    return bool(item.parent_type == "BONE" and item.parent and item.parent_bone in item.parent.pose.bones)
+    return hung_from(item) is not None
+
+
+def skinning_armature(item: Any) -> Any:
+    """Of its modifiers' armatures, the one with bones for most of its groups. Blender's pick goes by selection."""
+    rigs = [one.object for one in item.modifiers if one.type == "ARMATURE" and one.object]
+    names = set(item.vertex_groups.keys()) if len(rigs) > 1 else set()
+    return max(rigs, key=lambda rig: len(names.intersection(rig.data.bones.keys())), default=item.find_armature())
 
 
 def armature_of(item: Any) -> Any:
-    return item.find_armature() or (item.parent if is_hung(item) else None)
+    return skinning_armature(item) or (bone.id_data if (bone := hung_from(item)) else None)
+
+
+def ancestors(item: Any) -> list[Any]:
+    """Its parent first."""
+    return [item.parent, *ancestors(item.parent)] if item.parent else []
 
 
 def link_beside(item: Any, other: Any) -> None:
@@ -107,14 +137,17 @@ def link_beside(item: Any, other: Any) -> None:
 
 def rest_matrix(item: Any) -> Any:
     """The object's place in the world. A hat or a sword hung on a bone is taken back to that bone's rest."""
-    if not is_hung(item):
+    if (bone := hung_from(item)) is None:
         return item.matrix_world
-    rig, bone = item.parent.matrix_world, item.parent.pose.bones[item.parent_bone]
+    rig = bone.id_data.matrix_world
     return rig @ bone.bone.matrix_local @ (rig @ bone.matrix).inverted_safe() @ item.matrix_world
 
 
-def read_character(objects: Iterable[Any], seen: ExitStack | None = None) -> Character:
-    """With a stack to hold the temporary meshes, it is read as its Mirror and Subdivision modifiers show it."""
+def read_character(objects: Iterable[Any], seen: ExitStack | None = None, built: bool = False) -> Character:
+    """With a stack to hold the temporary meshes, it is read as its Mirror and Subdivision modifiers show it.
+
+    With `built`, it is read with the shape keys that are left on.
+    """
     view_layer: Any = bpy.context.view_layer
     view_layer.update()  # a script may just have moved something
     parts, vertices, triangles = [], [np.zeros((0, 3))], [np.zeros((0, 3), np.int64)]
@@ -124,11 +157,13 @@ def read_character(objects: Iterable[Any], seen: ExitStack | None = None) -> Cha
             raise MeshkinError(f"{item.name} is not a mesh. Pick a mesh object, or convert it to one.")
         if item.data.is_editmode:
             raise MeshkinError(f"{item.name} is in Edit Mode. Switch to Object Mode.")
-        modified = Modified(item, seen) if seen is not None and is_modified(item) else None
+        build = build_offsets(item) if built else 0.0
+        points = rest_positions(item.data) + build
+        modified = Modified(item, points, seen) if seen is not None and is_modified(item) else None
         data = modified.data if modified else item.data
         spans = {key: slice(last.stop, last.stop + len(getattr(data, _ELEMENTS[key]))) for key, last in spans.items()}
-        parts.append(Part(item, modified, spans))
-        vertices.append(transformed(rest_matrix(item), rest_positions(data)))
+        parts.append(Part(item, modified, spans, build))
+        vertices.append(transformed(rest_matrix(item), modified.positions if modified else points))
         triangles.append(read_indices(data.loop_triangles, "vertices", 3) + spans["POINT"].start)
     name = ", ".join(part.object.name for part in parts)
     return Character(parts, Mesh(np.vstack(vertices), np.vstack(triangles), name))

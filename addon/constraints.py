@@ -8,13 +8,13 @@ _LENGTHS = {"STRETCH_TO": "rest_length", "LIMIT_DISTANCE": "distance"}
 _STILL, _SLIGHT = 1e-4, 0.35  # radians that a constraint turns its bone at rest
 
 
-def refit_constraints(rig: Any, original: Any) -> None:
-    """Rest lengths and inverses are taken afresh. A constraint on another object, which is by the source, is muted."""
+def refit_constraints(rig: Any, original: Any, mutes_others: bool) -> None:
+    """Rest lengths and inverses are taken afresh. Constraints on other objects are muted if those are by the source."""
     for bone in rig.pose.bones:
         for constraint in bone.constraints:
             target = getattr(constraint, "target", None)
             if target not in (None, rig):
-                constraint.enabled = False
+                constraint.enabled = constraint.enabled and not mutes_others
             elif target and constraint.subtarget in rig.data.bones:
                 if setting := _LENGTHS.get(constraint.type):
                     old, new = (_distance(armature, bone.name, constraint) for armature in (original, rig))

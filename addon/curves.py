@@ -58,10 +58,14 @@ def write_rotations(bag: Any, owner: Any, times: np.ndarray, rotations: Rotation
 def rewrite(
     bag: Any, owner: Any, channel: str, times: np.ndarray, values: np.ndarray, rest: np.ndarray | None = None
 ) -> None:
-    """Key a channel with values (times, width). One that stays at its `rest` is not keyed unless it was before."""
+    """Key a channel with values (times, width). One that is at its `rest`, and stays there, gets no new keys."""
     path = owner.path_from_id(channel)
     curves = [bag.fcurves.find(path, index=index) for index in range(values.shape[1])]
-    if not any(curves) and rest is not None and np.abs(values - rest).max() < _STILL:
+    if (
+        not any(curves)
+        and rest is not None
+        and np.abs(np.vstack([values, getattr(owner, channel)]) - rest).max() < _STILL
+    ):
         return
     rows = np.unique([0, len(times) - 1]) if np.ptp(values, axis=0).max() < _STILL else np.arange(len(times))
     for index, curve in enumerate(curves):

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+import bpy
+
 
 def copy_drivers(originals: list[Any], copies: Mapping[str, Any], stand_ins: Mapping[Any, Any]) -> None:
     """`copies` are the new keys, by their originals' names, which may have been taken."""
     keys = next(iter(copies.values())).id_data
-    paths = {original.path_from_id(): copies[original.name].path_from_id() for original in originals}
+    paths = {f'key_blocks["{bpy.utils.escape_identifier(name)}"]': copy.path_from_id() for name, copy in copies.items()}
 
     def renamed(path: str) -> str:
         owner, _, setting = path.rpartition(".")
@@ -19,7 +21,9 @@ def copy_drivers(originals: list[Any], copies: Mapping[str, Any], stand_ins: Map
         for curve in animation.drivers if animation else []:
             if curve.data_path.rpartition(".")[0] != original.path_from_id():
                 continue
-            copy = keys.animation_data_create().drivers.from_existing(src_driver=curve)
+            if (drivers := keys.animation_data_create().drivers).find(renamed(curve.data_path)):
+                continue  # from an earlier transfer
+            copy = drivers.from_existing(src_driver=curve)
             copy.data_path = renamed(curve.data_path)
             for target in (target for variable in copy.driver.variables for target in variable.targets):
                 if target.id in stand_ins:

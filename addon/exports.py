@@ -5,6 +5,7 @@ import hashlib
 import json
 import struct
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,20 @@ import bpy
 
 from ..core.errors import MeshkinError
 from ..core.files import beside, check_replaceable, check_room, make_durable, move_over, replacing
+from .character import skinning_armature
 from .files import USD, operate
-from .names import bone_shapes
+from .staging import clips_as_takes, clips_in_turn, stage
+from .summary import Kind, Summary
 
 TEXTURES = "textures"
 _blender: Any = bpy
 _EXTENSIONS = {"JPEG": ".jpg", "OPEN_EXR": ".exr", "TARGA": ".tga", "TARGA_RAW": ".tga", "TIFF": ".tif"}
 
 
-def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
+def save_scene(path: Path, inputs: Collection[Path] = (), named: Collection[Any] = ()) -> list[Path]:
     """Returns the files written: `path`, and for OBJ and USD the materials and images beside it.
 
-    Saving in another format than Blender's own uses the scene up.
+    Saving in another format than Blender's own uses the scene up, and leaves out what is hidden and not `named`.
     """
     suffix, failure = path.suffix.lower(), f"Blender cannot write {path}"
     if suffix == ".blend":  # in its final folder, as its links are made relative to that
@@ -31,7 +34,7 @@ def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
             operate(_write_blend, scratch, failure)
             check_room(scratch)
         return [path]
-    _blender.data.batch_remove(bone_shapes())  # other formats would keep them as meshes
+    stage(named)
     with beside(path.absolute()) as folder:
         folder.mkdir()
         main = folder / (path.stem.encode(errors="replace").decode() + suffix)  # exporters take only UTF-8 names
@@ -58,6 +61,17 @@ def save_scene(path: Path, inputs: Collection[Path] = ()) -> list[Path]:
     return written
 
 
+def held_in(path: Path, summary: Summary, targets: list[Any]) -> str:
+    """In words, what a file of that format holds of a transfer to these objects, and what it cannot."""
+    if (suffix := path.suffix.lower()) == ".blend":
+        return summary.words()
+    name, kinds = _LACKING[".usd" if suffix in USD else suffix.replace(".gltf", ".glb")]
+    if suffix in USD and summary.counts[Kind.ACTION] > 1:
+        summary = replace(summary, remarks=["the actions follow each other on one timeline", *summary.remarks])
+    unbound = set() if any(map(skinning_armature, targets)) else {Kind.BONE_GROUP}
+    return summary.words({Kind.MASK, Kind.EDGE_ATTRIBUTE, *kinds, *unbound}, name)
+
+
 def _is_there(staged: Path, final: Path) -> bool:
     return final.exists() and final.read_bytes() == staged.read_bytes()
 
@@ -76,7 +90,15 @@ def _write_blend(path: str) -> set[str]:
 
 
 def _write_glb(path: str) -> set[str]:
-    return _blender.ops.export_scene.gltf(filepath=path, export_format="GLB")
+    return _blender.ops.export_scene.gltf(
+        filepath=path,
+        export_format="GLB",
+        export_cameras=True,
+        export_lights=True,
+        export_extras=True,
+        export_anim_single_armature=False,  # or a lone armature would get every action of the file
+        export_all_influences=True,
+    )
 
 
 def _write_gltf(path: str) -> set[str]:
@@ -94,7 +116,19 @@ def _write_gltf(path: str) -> set[str]:
 
 
 def _write_fbx(path: str) -> set[str]:
-    return _blender.ops.export_scene.fbx(filepath=path, add_leaf_bones=False, path_mode="COPY", embed_textures=True)
+    """With a take for each clip. By default there would be one for each action on each object that it could fit."""
+    _lay_out_images(Path(_blender.app.tempdir) / TEXTURES)
+    return _blender.ops.export_scene.fbx(
+        filepath=path,
+        add_leaf_bones=False,
+        path_mode="COPY",
+        embed_textures=True,
+        use_custom_props=True,
+        bake_anim_use_all_actions=False,
+        bake_anim_use_nla_strips=clips_as_takes(_blender.context.scene),
+        bake_anim=_is_animated(),
+        bake_anim_force_startend_keying=False,  # which would key every still object and shape key in every take
+    )
 
 
 def _write_obj(path: str) -> set[str]:
@@ -105,8 +139,15 @@ def _write_obj(path: str) -> set[str]:
 
 def _write_usd(path: str) -> set[str]:
     _lay_out_images(Path(_blender.app.tempdir) / TEXTURES if path.endswith(".usdz") else Path(path).parent / TEXTURES)
+    clips_in_turn(_blender.context.scene)
     textures = "NEW" if path.endswith(".usdz") else "KEEP"
-    return _blender.ops.wm.usd_export(filepath=path, export_textures_mode=textures, convert_world_material=False)
+    return _blender.ops.wm.usd_export(
+        filepath=path, export_textures_mode=textures, convert_world_material=False, export_animation=_is_animated()
+    )
+
+
+def _is_animated() -> bool:
+    return any(action.users > action.use_fake_user for action in _blender.data.actions)
 
 
 def _lay_out_images(folder: Path) -> None:
@@ -128,6 +169,13 @@ def _lay_out_images(folder: Path) -> None:
         image.filepath = str(folder / name)
 
 
+_OF_A_RIG = (Kind.BONE_GROUP, Kind.RIG, Kind.ACTION, Kind.SHAPE_KEY, Kind.WRAP_KEY)
+_LACKING: dict[str, tuple[str, tuple[Kind, ...]]] = {  # beside masks and attributes of edges, which none holds
+    ".glb": ("glTF", (Kind.ATTRIBUTE,)),
+    ".fbx": ("FBX", (Kind.ATTRIBUTE,)),
+    ".usd": ("USD", ()),
+    ".obj": ("OBJ", (Kind.ATTRIBUTE, Kind.FURTHER_UV_MAP, *_OF_A_RIG)),
+}
 _WRITERS: dict[str, Callable[[str], set[str]]] = {
     ".glb": _write_glb,
     ".gltf": _write_gltf,

@@ -1,10 +1,5 @@
-"""Where a carried vertex group goes when the target has one of that name, so that no artist's mask is lost.
+"""Where a carried vertex group goes when the target has one of that name, so that no artist's mask is lost."""
 
-A mesh keeps a digest of each group that Meshkin wrote. One that still has that digest is Meshkin's to write again.
-"""
-
-import hashlib
-import json
 from collections.abc import Collection, Iterable, Iterator
 from itertools import compress, count
 from typing import Any
@@ -12,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.transfer.weights import Groups
+from .records import digest, record, recorded
 
 _LONGEST_STEM = 59  # bytes: Blender allows a name 63, and a number takes four
 
@@ -23,19 +19,18 @@ def digests(groups: Groups) -> dict[str, str]:
         members = slice(*columns.indptr[index : index + 2])
         weights = columns.data[members].astype(np.float32).clip(0, 1)
         if (kept := weights > 0).any():
-            content = columns.indices[members][kept].astype(np.int32).tobytes() + weights[kept].tobytes()
-            found[name] = hashlib.blake2b(content, digest_size=8).hexdigest()
+            found[name] = digest(columns.indices[members][kept].astype(np.int32), weights[kept])
     return found
 
 
 def remember(item: Any, written: Groups) -> None:
-    item.data.meshkin_groups = json.dumps(_remembered(item) | digests(written))
+    record(item.data, "groups", recorded(item.data, "groups") | digests(written))
 
 
 def artists_masks(item: Any, old: Groups, carried: Groups) -> set[str]:
     """The object's groups that drive no bone, and hold what neither an earlier transfer nor this one would give."""
-    remembered, coming = _remembered(item), digests(carried)
-    own = {name for name, digest in digests(old).items() if digest not in (remembered.get(name), coming.get(name))}
+    remembered, coming = recorded(item.data, "groups"), digests(carried)
+    own = {name for name, now in digests(old).items() if now not in (remembered.get(name), coming.get(name))}
     return own - set(compress(old.names, old.deforming))
 
 
@@ -44,8 +39,11 @@ def free_group_name(name: str, taken: Collection[str]) -> str:
     return next(one for one in _numbered(name) if one not in taken)
 
 
-def set_aside(item: Any, name: str, taken: Collection[str]) -> None:
-    """Make way for a bone's group, which can have no other name, if the object uses its own group as a mask."""
+def set_aside(item: Any, name: str, taken: Collection[str]) -> str:
+    """Make way for a bone's group, which can have no other name, if the object uses its own group as a mask.
+
+    Returns what that is called now.
+    """
     keys, group = item.data.shape_keys, item.vertex_groups[name]
     settings = group_settings([*item.modifiers, *item.particle_systems, *(keys.key_blocks if keys else ())])
     users = [(owner, setting) for owner, setting in settings if getattr(owner, setting) == name]
@@ -53,6 +51,7 @@ def set_aside(item: Any, name: str, taken: Collection[str]) -> None:
         group.name = free_group_name(name, [*taken, *item.vertex_groups.keys()])
         for owner, setting in users:
             setattr(owner, setting, group.name)
+    return group.name
 
 
 def group_settings(owners: Iterable[Any]) -> list[tuple[Any, str]]:
@@ -64,10 +63,6 @@ def group_settings(owners: Iterable[Any]) -> list[tuple[Any, str]]:
         for one in owner.bl_rna.properties
         if one.type == "STRING" and "vertex_group" in one.identifier
     ]
-
-
-def _remembered(item: Any) -> dict[str, str]:
-    return json.loads(item.data.meshkin_groups or "{}")
 
 
 def _numbered(name: str) -> Iterator[str]:

@@ -59,7 +59,7 @@ def export_landmarks(path: Path, subjects: Subjects, side: str) -> None:
 def _character(subjects: Subjects, side: str) -> tuple[Character, Character]:
     """As it is seen, and as its own meshes are, which is what other programs have been given."""
     character = subjects.source if side == "SOURCE" else subjects.seen
-    return character, read_character(part.object for part in character)
+    return character, read_character((part.object for part in character), built=side != "SOURCE")
 
 
 def _to_world(character: Character) -> np.ndarray:

@@ -18,12 +18,15 @@ from .choices import GARMENT
 from .jobs import device_call
 from .landmarks import paired_landmarks
 from .linking import is_linked
-from .names import named_objects
+from .names import PICKED, named_objects
 from .plan import Plan
+from .records import unnumbered
 from .stored import kept_on, largest, steering, topologies, writable
 from .subjects import Subjects, read_subjects
 from .transaction import all_or_nothing
 from .transfer import transfer, write
+
+_NO_NAMES = ("Collection", PICKED)  # of collections, which say nothing of the character
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ class Pairing:
 
     @contextmanager
     def unchanged(self, request: Request) -> Iterator[Subjects]:
-        with read_subjects(*self.objects()) as subjects:
+        name = self.target.removesuffix("/")
+        with read_subjects(*self.objects(), "" if unnumbered(name) in _NO_NAMES else name) as subjects:
             if self.request(subjects).digest() != request.digest():
                 raise self.changed()
             yield subjects
@@ -112,16 +116,16 @@ def _written(
     back = (yield device_call(Request.matched, request.reversed())) if choices.shape == "RETOPOLOGY" else None
     if is_here or choices.cut_seams:  # cutting changes the mesh that the rest is computed on
         with pairing.unchanged(request) as subjects:
-            return transfer(found, subjects, choices, back)
+            return transfer(found, subjects, choices, back).words()
     yield None
     with pairing.unchanged(request) as subjects:
         plan = Plan(found, subjects, choices)
         yield from plan.reading()
         job, outline = plan.job, plan.outline()
     carried = yield Call(carry, (job,))
-    with pairing.unchanged(request) as subjects, all_or_nothing(subjects.target):
+    with pairing.unchanged(request) as subjects, all_or_nothing(subjects.target) as changes:
         # Read again: an undo while the worker ran would have freed all the Blender data that the first plan held.
         plan = Plan(found, subjects, choices).read()
         if plan.outline() != outline:
             raise pairing.changed()
-        return write(plan, carried, back)
+        return write(plan, carried, back, changes).words()

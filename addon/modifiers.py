@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import MeshkinError
-from .arrays import read_floats, rest_positions, transformed, write
+from .arrays import read_floats, transformed, write
 from .scratch import evaluated, own_scene, remove, temporary
 
 _SHAPING = ("MIRROR", "SUBSURF")
@@ -21,8 +21,8 @@ def is_modified(item: Any) -> bool:
 class Modified:
     """The object's own vertices come first in `data`, unless a Mirror modifier bisects them."""
 
-    def __init__(self, item: Any, stack: ExitStack) -> None:
-        self.name, self.rest = item.name, rest_positions(item.data)
+    def __init__(self, item: Any, rest: np.ndarray, stack: ExitStack) -> None:
+        self.name, self.rest = item.name, rest
         self.copy = copy = _stand_in(item, stack, _SHAPING)
         if copy.data.shape_keys:
             remove([copy.data.shape_keys])

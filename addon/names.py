@@ -10,6 +10,8 @@ import bpy
 from ..core.errors import MeshkinError
 from .stored import landmarks_of
 
+PICKED = "Meshkin Target"  # the collection that is made for selected meshes
+
 
 def named_objects(name: str, role: str) -> list[Any]:
     """An object, or the visible meshes of a collection."""

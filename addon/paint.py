@@ -1,5 +1,6 @@
 """A sculpt's paint is on its vertices, and a coarser mesh can hold it only as an image."""
 
+from collections.abc import Collection
 from typing import Any
 
 import bpy
@@ -24,9 +25,9 @@ def read_paint(source: Character) -> np.ndarray | None:
     return colours
 
 
-def is_painted(data: Any) -> bool:
+def is_painted(data: Any, but: Collection[str] = ()) -> bool:
     """Whether its vertices have colours. The one grey that exporters fill in is none."""
-    if not (layer := _paint_of(data)) or not len(layer.data):
+    if not (layer := _paint_of(data)) or not len(layer.data) or layer.name in but:
         return False
     return bool(np.ptp(read(layer.data, "color", 4, np.float32)[:, :3]) > _ONE_GREY)
 

@@ -11,14 +11,15 @@ from ..core.correspondence import Correspondence
 from ..core.transfer.choices import Choices, PartMode
 from ..core.transfer.job import Job, RigJob
 from .attributes import read_attributes, read_normals
-from .character import Character, is_hung, read_character
+from .character import Character, Part, is_hung, read_character
 from .cutting import cut_along_seams
 from .marks import PART_MODE, marks
 from .materials import Materials, read_materials
+from .outdated import Outdated, find_outdated, has_own_look
 from .rig import named_armature, read_bones
 from .shape_keys import Key, read_keys, relative_keys
 from .subjects import Subjects, own_vertices
-from .textures import Baking, has_own_look, plan_baking, plan_painting
+from .textures import Baking, plan_baking, plan_painting
 from .uv_maps import RENDERED, read_uv_maps
 from .vertex_groups import own_influences, read_groups
 
@@ -34,10 +35,11 @@ class Plan:
         self.armature: Any = None  # to bind to
         self.materials: Materials | None = None
         self.baking: Baking | None = None
+        self.outdated: dict[Part, Outdated] = {}
 
     def reading(self) -> Iterator[None]:
         """Fill the plan in, with a pause after each kind of data. Only cutting seams changes anything."""
-        for step in (self._read_meshes, self._read_keys, self._read_groups, self._read_look, self._read_attributes):
+        for step in (self._read_meshes, self._read_keys, self._read_groups, self._read_attributes, self._read_look):
             step()
             yield
 
@@ -65,7 +67,7 @@ class Plan:
         uv_maps = read_uv_maps(source) if choices.uvs or choices.textures != "NEVER" else {}
         if choices.uvs and choices.cut_seams and uv_maps:
             own = cut_along_seams(own, source, self.target, uv_maps[RENDERED])
-            self.target = read_character(part.object for part in self.target)
+            self.target = read_character((part.object for part in self.target), built=True)
         polygons, wraps = (source.polygons, self.target.polygons), choices.shape == "WRAP"
         self.job = Job(own, *polygons, part_modes(self.target), uv_maps=uv_maps, carries_uvs=choices.uvs, wraps=wraps)
 
@@ -93,11 +95,19 @@ class Plan:
         props = _props(self.target) * (self.job.modes == PartMode.AUTO)
         self.job = replace(self.job, groups=groups, influences=most, props=props, rig=rig)
 
+    def _read_attributes(self) -> None:
+        if self.choices.attributes:
+            attributes = read_attributes(self.source, is_copy=self.found.quality == 1)
+            self.job = replace(self.job, attributes=attributes, normals=read_normals(self.source))
+
     def _read_look(self) -> None:
-        choices, target = self.choices, self.target
+        """As if an earlier transfer's UV maps and materials were not there."""
+        choices, target, job = self.choices, self.target, self.job
         self.materials = materials = read_materials(self.source)
-        is_unwrapped = any(part.data.uv_layers for part in target) and not has_own_look(target)
-        if (always := choices.textures == "ALWAYS") or (choices.textures == "AUTO" and is_unwrapped):
+        coming = [one.name for one in job.attributes] + ["custom_normal", "sharp_edge"] * (job.normals is not None)
+        has_maps = choices.uvs and bool(job.uv_maps)
+        self.outdated = {part: find_outdated(part, has_maps, coming, materials.materials) for part in target}
+        if (always := choices.textures == "ALWAYS") or (choices.bakes_if_unwrapped() and self._wants_a_bake(has_maps)):
             self.baking = plan_baking(materials, target) or plan_painting(materials, self.source, target, always)
         if self.baking:
             atlases = [canvas.atlas for canvas in self.baking.canvases]
@@ -107,10 +117,14 @@ class Plan:
         if self.baking or (any(materials.materials) and (choices.uvs or (choices.attributes and plain))):
             self.job = replace(self.job, materials=materials.of_triangles)
 
-    def _read_attributes(self) -> None:
-        if self.choices.attributes:
-            attributes = read_attributes(self.source, is_copy=self.found.quality == 1)
-            self.job = replace(self.job, attributes=attributes, normals=read_normals(self.source))
+    def _wants_a_bake(self, has_maps: bool) -> bool:
+        """If it has UVs and no look of its own. An earlier transfer's look gives way only to new maps or a new bake."""
+        if any(one.is_baked for one in self.outdated.values()):
+            return True
+        if not has_maps and any(one.slots for one in self.outdated.values()):
+            return False
+        maps = (set(part.data.uv_layers.keys()) - set(one.layers) for part, one in self.outdated.items())
+        return any(maps) and not has_own_look(self.outdated)
 
 
 def part_modes(character: Character) -> np.ndarray:

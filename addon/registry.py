@@ -5,10 +5,11 @@ from typing import Any
 
 import bpy
 
-from . import jobs, preferences, settings, stored
+from . import jobs, preferences, records, settings, stored
 from .ui import landmark_operators, operators, panel, view_operators
 
 _types: Any = bpy.types
+_RECORDING = (_types.Mesh, _types.Armature, _types.Action)
 # In each module's own order, which is the panels' order too.
 _CLASSES = [
     one
@@ -23,7 +24,8 @@ def register() -> None:
         bpy.utils.register_class(one)
     _types.Scene.meshkin = bpy.props.PointerProperty(type=settings.MeshkinSettings)
     _types.Object.meshkin = bpy.props.PointerProperty(type=stored.MeshkinObject)
-    _types.Mesh.meshkin_groups = bpy.props.StringProperty(options={"HIDDEN"})  # see group_names.py
+    for kind in _RECORDING:
+        setattr(kind, records.PROPERTY, bpy.props.StringProperty(options={"HIDDEN"}))
     _types.VIEW3D_MT_make_links.append(panel.draw_link_menu)
 
 
@@ -34,6 +36,8 @@ def unregister() -> None:
     if request := sys.modules.get(f"{jobs.PACKAGE}.core.request"):
         request.shelf.clear()
     _types.VIEW3D_MT_make_links.remove(panel.draw_link_menu)
-    del _types.Scene.meshkin, _types.Object.meshkin, _types.Mesh.meshkin_groups
+    del _types.Scene.meshkin, _types.Object.meshkin
+    for kind in _RECORDING:
+        delattr(kind, records.PROPERTY)
     for one in reversed(_CLASSES):
         bpy.utils.unregister_class(one)

@@ -1,5 +1,7 @@
-"""Copy the source's armature into the target, and bind the target to it."""
+"""Read an armature, and copy it into the target."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -13,10 +15,12 @@ from ..core.transfer.rig import FittedRig
 from ..core.transfer.skeleton import Bones, Chain
 from ..core.transfer.weights import Groups
 from .arrays import transformed
-from .character import Character, Part, link_beside, rest_matrix
+from .character import Character, link_beside, rest_matrix
 from .constraints import refit_constraints, settled_poses
 from .scratch import editing
 from .vertex_groups import read_groups
+
+_SIZES = ("bbone_x", "bbone_z", "head_radius", "tail_radius", "envelope_distance")  # that a bone is drawn with
 
 
 def read_bones(armature: Any) -> Bones:
@@ -61,53 +65,72 @@ def named_armature(name: str, groups: Groups) -> Any:
     return armature
 
 
-def new_armature(original: Any, fitted: FittedRig, target: Character) -> Any:
-    """A copy of the armature, at rest in the fitted bones. It has no actions."""
-    largest = target.largest().object
-    rig = original.copy()
-    rig.data = original.data.copy()
-    rig.name = rig.data.name = f"{largest.name} rig"
+def new_armature(original: Any, fitted: FittedRig, body: Any, name: str, earlier: Any) -> Any:
+    """A copy of the armature, at rest in the fitted bones, with no actions.
+
+    Or a copy of an `earlier` fit of it, which keeps its pose, its actions and all that was added to it.
+    """
+    model = earlier or original
+    rig = model.copy()
+    rig.data = model.data.copy()
+    rig.name = rig.data.name = name
     rig.parent, rig.hide_viewport, rig.hide_select, rig.data.pose_position = None, False, False, "POSE"
-    rig.constraints.clear()
-    silence(rig)
-    turned = Matrix(fitted.heading.tolist()) @ original.matrix_world.to_3x3()
-    rig.matrix_world = Matrix.Translation(largest.matrix_world.translation) @ turned.to_4x4()
-    _write_bones(rig, original.data.bones.keys(), fitted.bones)
-    refit_constraints(rig, original)
-    if poses := settled_poses(rig):
-        with editing(rig):
-            for name, (head, tail, z_axis) in poses.items():
-                bone = rig.data.edit_bones[name]
-                bone.head, bone.tail = head, tail
-                bone.align_roll(z_axis)
-    rig.data.use_mirror_x = original.data.use_mirror_x
-    link_beside(rig, largest)
+    if not earlier:
+        rig.constraints.clear()
+        silence(rig)
+    with _unposed(rig):
+        turned = Matrix(fitted.heading.tolist()) @ original.matrix_world.to_3x3()
+        rig.matrix_world = Matrix.Translation(rest_matrix(body).translation) @ turned.to_4x4()
+        _write_bones(rig, original.data.bones.keys(), fitted.bones, model.matrix_world)
+        refit_constraints(rig, model, mutes_others=not earlier)
+        if poses := settled_poses(rig):
+            with editing(rig):
+                for bone_name, (head, tail, z_axis) in poses.items():
+                    bone = rig.data.edit_bones[bone_name]
+                    bone.head, bone.tail = head, tail
+                    bone.align_roll(z_axis)
+    rig.data.use_mirror_x = model.data.use_mirror_x
+    link_beside(rig, body)
     return rig
 
 
+def write_pose(rig: Any, motions: dict[str, np.ndarray]) -> None:
+    """Give each bone a motion (3, 4) in the world, from its rest."""
+    world, poses = rig.matrix_world, {}
+    for bone in rig.data.bones:
+        motion = Matrix([*motions[bone.name].tolist(), (0, 0, 0, 1)])
+        poses[bone.name] = world.inverted_safe() @ motion @ world @ bone.matrix_local
+        parent = bone.parent
+        above = {"parent_matrix": poses[parent.name], "parent_matrix_local": parent.matrix_local} if parent else {}
+        basis = bone.convert_local_to_pose(poses[bone.name], bone.matrix_local, invert=True, **above)
+        rig.pose.bones[bone.name].matrix_basis = basis
+
+
 def silence(rig: Any) -> None:
-    """Take an armature's actions away and put it at rest. Its drivers stay."""
+    """Take an object's actions away, and put any bones at rest. Its drivers stay."""
     if rig.animation_data:
         rig.animation_data.action = None
         for track in list(rig.animation_data.nla_tracks):
             rig.animation_data.nla_tracks.remove(track)
-    for bone in rig.pose.bones:
+    for bone in rig.pose.bones if rig.pose else []:
         bone.matrix_basis = Matrix.Identity(4)
 
 
-def bind(part: Part, rig: Any) -> None:
-    """An Armature modifier that is there already is pointed at the rig."""
-    item = part.object
-    if not (modifier := next((one for one in item.modifiers if one.type == "ARMATURE"), None)):
-        modifier = item.modifiers.new("Armature", "ARMATURE")
-        kinds = [one.type for one in item.modifiers]
-        if "SUBSURF" in kinds and "MIRROR" not in kinds[kinds.index("SUBSURF") :]:  # bend the cage, and then smooth it
-            item.modifiers.move(len(kinds) - 1, kinds.index("SUBSURF"))
-    modifier.object = rig
-    if item.parent is None or item.parent.type == "ARMATURE":
-        place = rest_matrix(item).copy()
-        item.parent, item.parent_type = rig, "OBJECT"
-        item.matrix_parent_inverse = rig.matrix_world.inverted_safe() @ place @ item.matrix_basis.inverted_safe()
+@contextmanager
+def _unposed(rig: Any) -> Iterator[None]:
+    """For the length of the block, it is at rest and plays nothing."""
+    poses, animation = {bone.name: bone.matrix_basis.copy() for bone in rig.pose.bones}, rig.animation_data
+    playing = {name: getattr(animation, name) for name in ("action", "action_slot", "use_nla")} if animation else {}
+    if animation:
+        animation.action, animation.use_nla = None, False
+    for bone in rig.pose.bones:
+        bone.matrix_basis = Matrix.Identity(4)
+    yield
+    for name, pose in poses.items():
+        rig.pose.bones[name].matrix_basis = pose
+    for name, value in playing.items():
+        if value:
+            setattr(animation, name, value)
 
 
 def _chain(armature: Any, bone: Any, constraint: Any) -> Chain:
@@ -125,15 +148,25 @@ def _chain(armature: Any, bone: Any, constraint: Any) -> Chain:
     return Chain(index(members[-1].name), index(members[0].name), goal, pole, constraint.pole_angle, hinge)
 
 
-def _write_bones(rig: Any, names: list[str], bones: Bones) -> None:
+def _write_bones(rig: Any, names: list[str], bones: Bones, old_world: Any) -> None:
+    """Any other bones stay where they were in the world."""
     rig.data.use_mirror_x = False
     local = rig.matrix_world.inverted_safe()
     with editing(rig):
-        edited = [rig.data.edit_bones[name] for name in names]
-        lengths = [bone.length for bone in edited]
-        for bone, head, tail in zip(edited, bones.heads, bones.tails, strict=True):
-            bone.head, bone.tail = local @ Vector(head), local @ Vector(tail)
-        for bone, length, z_axis in zip(edited, lengths, bones.z_axes, strict=True):
-            if bone.length < 1e-2 * length:  # Blender deletes a bone of no length
-                bone.tail.z += 0.05 * length
-            bone.align_roll(local.to_3x3() @ Vector(z_axis))
+        old = {bone.name: (bone.head.copy(), bone.tail.copy(), bone.z_axis.copy()) for bone in rig.data.edit_bones}
+        turn = old_world.to_3x3()
+        places = {
+            name: (old_world @ head, old_world @ tail, turn @ z_axis) for name, (head, tail, z_axis) in old.items()
+        }
+        places |= dict(zip(names, zip(bones.heads, bones.tails, bones.z_axes, strict=True), strict=True))
+        for bone in sorted(rig.data.edit_bones, key=lambda bone: bone.name in names):
+            bone.head, bone.tail = (local @ Vector(end) for end in places[bone.name][:2])
+        lengths = {name: (tail - head).length for name, (head, tail, _) in old.items()}
+        scale = float(np.median([rig.data.edit_bones[name].length / lengths[name] for name in names]))
+        for bone in rig.data.edit_bones:
+            if bone.length < 1e-2 * scale * lengths[bone.name]:  # Blender deletes a bone of no length
+                bone.tail.z += 0.05 * scale * lengths[bone.name]
+            bone.align_roll(local.to_3x3() @ Vector(places[bone.name][2]))
+        sizes = [(bone, size, getattr(bone, size)) for bone in rig.data.edit_bones for size in _SIZES]
+        for bone, size, value in sizes:  # read first, as connected bones share a radius
+            setattr(bone, size, scale * value)

@@ -2,40 +2,75 @@
 
 from typing import Any
 
+import bpy
 import numpy as np
 
+from ..core.geometry import applied
+from .arrays import read_floats
+from .attributes import attribute_values
 from .character import Character, Part, link_beside, rest_matrix
-from .shape_keys import add_key, move_vertices
+from .group_names import digests
+from .linking import is_linked
+from .records import digest, record, recorded, unnumbered
+from .shape_keys import KeyWriter, add_key, move_vertices
+from .transaction import Changes
+from .vertex_groups import read_groups
 
 
-def write_wrap(source: Character, target: Character, points: np.ndarray, frames: np.ndarray, as_key: bool) -> None:
+def write_wrap(
+    source: Character, target: Character, points: np.ndarray, frames: np.ndarray, as_key: bool, changes: Changes
+) -> None:
     """The target on the source. A key has that shape where the target stands; an object lies on the source."""
     shift = _between(source, target)
     for part in target:
         if as_key:
-            add_key(part.object, source.largest().object.name, part.local(points + shift))
+            writer = KeyWriter(part.object)
+            writer.put(source.largest().object.name, part.local(points + shift) - part.build - writer.rest)
+            writer.finish()
         else:
-            reshape(_copy(part, f"{part.object.name} wrapped", part, np.zeros(3)), part, points, frames)
+            reshape(copy := _copy(part, name := f"{part.object.name} wrapped", part, np.zeros(3)), part, points, frames)
+            _supersede(copy, name, changes)
 
 
 def write_retopology(
-    source: Character, target: Character, points: np.ndarray, frames: np.ndarray, as_key: bool
+    source: Character, target: Character, points: np.ndarray, frames: np.ndarray, as_key: bool, changes: Changes
 ) -> None:
     """A copy of the source that lies on the target, or that has a key which takes it there."""
     host = target.largest()
     shift = _between(source, target)
     for part in source:
-        copy = _copy(part, f"{part.object.name} on {host.object.name}", host, shift)
+        copy = _copy(part, name := f"{part.object.name} on {host.object.name}", host, shift)
         if as_key:
             add_key(copy, host.object.name, part.local(points - shift)).value = 1
         else:
             reshape(copy, part, points - shift, frames)
+        _supersede(copy, name, changes)
 
 
 def reshape(item: Any, part: Part, points: np.ndarray, frames: np.ndarray) -> None:
     """Give an object like the part the part's share of a character's world points and linear maps."""
     linear = part.linear()
-    move_vertices(item.data, part.local(points), np.linalg.pinv(linear) @ frames[part.vertices] @ linear)
+    own, local = np.linalg.pinv(linear) @ frames[part.vertices] @ linear, part.local(points)
+    move_vertices(item.data, local - applied(own, np.broadcast_to(part.build, local.shape)), own)
+
+
+def _supersede(copy: Any, name: str, changes: Changes) -> None:
+    """It takes the place of the object that an earlier transfer made under that name, unless that has been edited."""
+    for item in bpy.data.objects:
+        made = recorded(item.data, "shape") if item.type == "MESH" and not is_linked(item) else {}
+        if item != copy and unnumbered(item.name) == name and made == {"name": name, "digest": _digest(item)}:
+            changes.replace(item, copy)
+            break
+    record(copy.data, "shape", {"name": name, "digest": _digest(copy)})
+
+
+def _digest(item: Any) -> str:
+    data, groups = item.data, read_groups([Part(item, None, {})], None)
+    layers = sorted((one for one in data.attributes if not one.name.startswith(".")), key=lambda one: one.name)
+    keys = [read_floats(key.points, "co", 3) for key in data.shape_keys.key_blocks] if data.shape_keys else []
+    materials = [unnumbered(slot.name) for slot in item.material_slots]
+    others = item.modifiers.keys(), materials, len(item.children), digests(groups)
+    return digest(others, np.array(item.matrix_basis), *map(attribute_values, layers), *keys)
 
 
 def _between(source: Character, target: Character) -> np.ndarray:

@@ -1,10 +1,11 @@
 """The source and the target of a job, read for matching."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import bpy
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -22,6 +23,8 @@ class Subjects:
     source: Character  # as it is seen
     target: Character  # its own meshes, which are written to
     seen: Character  # the target as it is seen
+    name: str  # the target's, for what is made for it
+    clips: Mapping[Any, str]  # the actions that may be the source's, each with the name that its maker gave it
 
     def objects(self) -> list[Any]:
         return [part.object for character in (self.source, self.target) for part in character]
@@ -64,13 +67,17 @@ def own_vertices(character: Character, seen: Character) -> np.ndarray:
 
 
 @contextmanager
-def read_subjects(sources: list[Any], targets: list[Any]) -> Iterator[Subjects]:
+def read_subjects(
+    sources: list[Any], targets: list[Any], name: str = "", clips: Mapping[Any, str] | None = None
+) -> Iterator[Subjects]:
+    """`name` is that of a target of several objects. By default, any action of the file may be the source's."""
     if shared := set(sources) & set(targets):
         raise MeshkinError(f"{shared.pop().name} is both the source and the target. Pick two different objects.")
-    source, target = read_character(sources), read_character(targets)
+    source, target = read_character(sources), read_character(targets, built=True)
     with ExitStack() as stack:
         seen = target
         if not same_order(source.mesh, target.mesh):  # a copy is exact, whatever modifiers each has
             source = read_character(sources, stack) if any(map(is_modified, sources)) else source
-            seen = read_character(targets, stack) if any(map(is_modified, targets)) else target
-        yield Subjects(source, target, seen)
+            seen = read_character(targets, stack, built=True) if any(map(is_modified, targets)) else target
+        clips = {action: action.name for action in bpy.data.actions} if clips is None else clips
+        yield Subjects(source, target, seen, name if name and len(targets) > 1 else target.body().object.name, clips)

@@ -12,9 +12,9 @@ from ..core.transfer.textures import Atlas, Bake
 from .arrays import read_floats
 from .character import Character, Part
 from .images import new_image, read_image
-from .materials import Materials, assign, own_materials
+from .materials import Materials, assign
 from .nodes import all_nodes, image_nodes, is_normal_map, lookup, purpose
-from .paint import is_painted, paint_nodes, read_paint, repainted
+from .paint import paint_nodes, read_paint, repainted
 from .uv_maps import add_map, map_key, render_with, rendered_map, unwrapped
 
 _DENSER = 2  # paint on this many times the target's vertices would be lost on them
@@ -36,15 +36,6 @@ class Baking:
     originals: list[tuple[str, Any]]  # for each bake, what it is for, and an image that it is made from, if any
     wiring: dict[int, list[int]]  # for each material, the bake of each of its image nodes
     painted: tuple[int, ...] = ()  # or the materials that get the one bake, of paint
-
-
-def has_own_look(target: Character) -> bool:
-    """Whether somebody has textured it, with images or with nodes, or painted it, or coloured its parts apart."""
-    materials = {material for part in target for material in own_materials(part) if material}
-    nodes = (node for one in materials for node in all_nodes(one.node_tree))
-    if len(materials) > 1 or any(node.type.startswith(("TEX_", "VERTEX_COLOR", "ATTRIBUTE")) for node in nodes):
-        return True
-    return any(not any(own_materials(part)) and is_painted(part.data) for part in target)
 
 
 def plan_baking(materials: Materials, target: Character) -> Baking | None:

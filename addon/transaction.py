@@ -1,37 +1,91 @@
 """Change the target completely or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import bpy
 
+from .binding import SKINNING
 from .character import Character
 from .group_names import group_settings
 from .linking import check_local
+from .records import unnumbered
 from .scratch import remove
 
 _PLACING = ("parent", "parent_type", "parent_bone")  # in this order, as setting one may reset the next
 _blender: Any = bpy
 
 
-@contextmanager
-def all_or_nothing(target: Character) -> Iterator[None]:
-    """If the block fails, the target's objects and meshes are put back, and all that it made is removed.
+class Changes:
+    """What cannot be undone, such as removing data, waits here until all else has been written."""
 
-    A mesh that other objects share is first made the target's own.
-    """
+    def __init__(self) -> None:
+        # The last object to share a mesh keeps it. Undone in reverse, the others would go back to one that has gone.
+        self.kept, self.shared, self.objects = ExitStack(), ExitStack(), ExitStack()
+        self.known = _blocks()  # all else is new
+        self._last_steps: list[Callable[[], Any]] = []
+        self._discarded: list[Any] = []
+
+    def include(self, item: Any, with_mesh: bool) -> None:
+        """An object that is about to change. A mesh that other objects share is first made its own."""
+        if with_mesh:
+            before, is_shared = set(_blender.data.meshes), item.data.users - item.data.use_fake_user > 1
+            (self.shared if is_shared else self.kept).enter_context((_own_mesh if is_shared else _spare_mesh)(item))
+            self.known |= set(_blender.data.meshes) - before
+        self.objects.enter_context(_object_restored(item))
+
+    def afterwards(self, step: Callable[..., None], *arguments: Any) -> None:
+        self._last_steps.append(partial(step, *arguments))
+
+    def discard(self, *blocks: Any) -> None:
+        """Each is removed in turn, if nothing uses it by then. A new one that had to be numbered gets its name."""
+        self._discarded += [block for block in blocks if block and block not in self._discarded]
+
+    def replace(self, old: Any, new: Any) -> None:
+        """All that uses the old object will use the new one, which takes its name and its collections."""
+
+        def step() -> None:
+            name, data, data_name, collections = old.name, old.data, old.data.name, old.users_collection
+            for item in (old, new):
+                for collection in item.users_collection:
+                    collection.objects.unlink(item)
+            old.user_remap(new)
+            remove([old])
+            if not data.users:
+                data.user_remap(new.data)
+                remove([data])
+            new.name, new.data.name = name, data_name
+            for collection in collections:
+                collection.objects.link(new)
+
+        self.afterwards(step)
+
+    def finish(self) -> None:
+        new = _blocks() - self.known
+        new_names = {(block.id_type, unnumbered(block.name)): block for block in sorted(new, key=lambda it: it.name)}
+        for step in self._last_steps:
+            step()
+        for block in self._discarded:
+            if not block.users:
+                heir, name = new_names.pop((block.id_type, unnumbered(block.name)), None), block.name
+                remove([block])
+                if heir:
+                    heir.name = name
+
+
+@contextmanager
+def all_or_nothing(target: Character) -> Iterator[Changes]:
+    """If the block fails, the objects and meshes are put back, and all that it made is removed."""
     for part in target:
         check_local(part.object, part.data)
-    # The last object to share a mesh keeps it. Undone in reverse, the others would go back to one that has gone.
-    with ExitStack() as kept, ExitStack() as shared:
+    changes = Changes()
+    with changes.kept, changes.shared, _new_blocks_removed(changes), changes.objects:
         for part in target:
-            is_shared = part.data.users - part.data.use_fake_user > 1
-            (shared if is_shared else kept).enter_context((_own_mesh if is_shared else _spare_mesh)(part.object))
-        with _new_blocks_removed(), ExitStack() as objects:
-            for part in target:
-                objects.enter_context(_object_restored(part.object))
-            yield
+            changes.include(part.object, with_mesh=True)
+        yield changes
+    changes.finish()
 
 
 @contextmanager
@@ -81,7 +135,8 @@ def _object_restored(item: Any) -> Iterator[None]:
     """All that a transfer may set on an object itself."""
     modifiers, inverse = list(item.modifiers), item.matrix_parent_inverse.copy()
     settings = [(item, name) for name in (*_PLACING, "active_shape_key_index", "active_material_index")]
-    settings += [(one, "object") for one in modifiers if one.type == "ARMATURE"] + group_settings(modifiers)
+    settings += [(one, name) for one in modifiers if one.type == "ARMATURE" for name in ("object", *SKINNING)]
+    settings += group_settings(modifiers)
     values, active = [getattr(owner, name) for owner, name in settings], item.modifiers.active
     try:
         yield
@@ -96,12 +151,11 @@ def _object_restored(item: Any) -> Iterator[None]:
 
 
 @contextmanager
-def _new_blocks_removed() -> Iterator[None]:
-    known = _blocks()
+def _new_blocks_removed(changes: Changes) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        remove(_blocks() - known)
+        remove(_blocks() - changes.known)
         raise
 
 

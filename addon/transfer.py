@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
 from ..core.progress import Progress, silent, within
@@ -9,19 +11,16 @@ from ..core.transfer.choices import Choices
 from ..core.transfer.job import Carried, Job, carry
 from ..core.transfer.rig import skinned
 from ..core.transfer.weights import chosen
-from .actions import copy_actions
-from .attributes import write_attributes, write_normals
 from .character import Character, Part, armature_of, read_character
-from .materials import assign, own_materials, with_layers
-from .paint import is_painted
+from .look import write_look
 from .plan import Plan, part_modes
-from .rig import bind, new_armature
+from .records import recorded
+from .rigging import Rigging
 from .shape_keys import write_keys
 from .shapes import reshape, write_retopology, write_wrap
 from .subjects import Subjects, own_vertices
-from .textures import write_textures
-from .transaction import all_or_nothing
-from .uv_maps import RENDERED, render_with, write_uv_maps
+from .summary import Kind, Summary
+from .transaction import Changes, all_or_nothing
 from .vertex_groups import shares, write_groups
 
 
@@ -31,95 +30,69 @@ def transfer(
     choices: Choices,
     back: Correspondence | None = None,
     progress: Progress = silent,
-) -> str:
-    """All in this process. Returns what was written, in words. A retopology needs `back`, the match the other way."""
-    with all_or_nothing(subjects.target):
+) -> Summary:
+    """All in this process. A retopology needs `back`, the match the other way."""
+    with all_or_nothing(subjects.target) as changes:
         plan = Plan(found, subjects, choices).read()
-        return write(plan, carry(plan.job, within(progress, 0.1, 0.7)), back, within(progress, 0.7, 1))
+        return write(plan, carry(plan.job, within(progress, 0.1, 0.7)), back, changes, within(progress, 0.7, 1))
 
 
-def write(plan: Plan, carried: Carried, back: Correspondence | None, progress: Progress = silent) -> str:
-    choices, source, target = plan.choices, plan.source, plan.target
-    share, written = shares(target, choices, carried.modes), []
+def write(
+    plan: Plan, carried: Carried, back: Correspondence | None, changes: Changes, progress: Progress = silent
+) -> Summary:
+    choices, target, summary = plan.choices, plan.target, Summary()
+    share = shares(target, choices, carried.modes)
+    parts = [part for part in target if share[part.vertices].any()]
+    rigging = Rigging(plan, carried, parts, changes, summary)
     progress(0, "Writing vertex groups")
-    group_names: dict[Part, dict[str, str]] = {}
-    if groups := carried.groups:
-        picked = chosen(groups.names, choices.groups) & choices.vertex_groups
-        written.append(_counted(int(picked.sum()), "vertex group"))
-        group_names = {part: write_groups(part, groups, plan.masks, share, choices) for part in target}
+    group_names = _write_groups(plan, carried, share, summary)
     progress(0.3, "Writing UVs and materials")
-    written += _write_look(plan, carried)
-
+    write_look(plan, carried, changes, summary)
     progress(0.6, "Writing the rig")
-    rig, fitted = plan.armature, carried.rig
-    if fitted:
-        rested = fitted.straightened() if choices.rest_pose else fitted
-        rig, name = new_armature(source.armature(), rested, target), target.largest().object.name
-        written += ["a rig", _counted(choices.actions and copy_actions(source.armature(), rig, rested, name), "action")]
+    rigging.write_rig()
     progress(0.8, "Writing shape keys")
-    for part in (part for part in target if plan.keys and share[part.vertices].any()):
-        if part is target.largest() or any(offsets[part.vertices].any() for offsets in carried.keys):
-            stand_ins = _stand_ins(source, part, rig or armature_of(part.object))
-            write_keys(part, plan.keys, carried.keys, share, stand_ins, group_names.get(part, {}))
-    written += [_counted(len(plan.keys), "shape key"), _write_shape(plan, carried, back)]
-    if fitted and groups and plan.job.rig and choices.rest_pose:
-        points, frames = skinned(target.mesh.vertices, groups.columns(plan.job.rig.names), fitted.straight)
+    for part in parts if plan.keys else []:
+        is_moved = any(offsets[part.vertices].any() for offsets in carried.keys)
+        if part is target.largest() or is_moved or recorded(part.data, "keys"):
+            stand_ins = _stand_ins(plan.source, part, rigging.rig or armature_of(part.object))
+            write_keys(part, plan.keys, carried.keys, share, stand_ins, group_names.get(part, {}), summary.remarks)
+    summary.counts[Kind.SHAPE_KEY] = len(plan.keys)
+    _write_shape(plan, carried, back, changes, summary)
+    if carried.rig and carried.groups and plan.job.rig and choices.rest_pose:
+        points, frames = skinned(target.mesh.vertices, carried.groups.columns(plan.job.rig.names), carried.rig.straight)
         for part in target:
             reshape(part.object, part, points, frames)
-    if not any(written):
-        raise MeshkinError(f"{source.mesh.name} has none of what was asked for.")
+    if not summary.counts.total():
+        raise MeshkinError(f"{plan.source.mesh.name} has none of what was asked for.")
 
     progress(1, "Written")
+    rigging.bind(group_names)
     for part in target:
-        if rig and share[part.vertices].any():
-            bind(part, rig)
         part.data.update()
-    return ", ".join(filter(None, written))
+    return summary
 
 
-def _write_look(plan: Plan, carried: Carried) -> list[str]:
-    source, target, materials = plan.source, plan.target, plan.materials
-    faced = [part for part in target if part.data.polygons]
-    # Before they have the source's colours too.
-    bare = [part for part in faced if not (any(own_materials(part)) or is_painted(part.data))]
-    maps = write_uv_maps(source, target, carried.uv_maps) if carried.uv_maps else {}
-    layers = {part: write_attributes(part, carried.attributes, source) | maps.get(part, {}) for part in target}
-    written = [_counted(len(carried.uv_maps), "UV map"), _counted(len(carried.attributes), "attribute")]
-    if carried.normals is not None and (plain := [part for part in faced if not part.data.has_custom_normals]):
-        for part in plain:
-            write_normals(part, carried.normals)
-        written.append("custom normals")
-    if materials is None or carried.materials is None:
-        return written
-    if plan.baking:
-        write_textures(plan.baking, carried.images, materials, carried.materials)
-        return [*written, _counted(len(plan.baking.bakes), "texture")]
-    for part in bare:
-        owned = zip(materials.materials, materials.owners, strict=True)
-        assign(part, [with_layers(one, _names(owner, layers[part])) for one, owner in owned], carried.materials)
-        if part in maps:
-            render_with(part, maps[part][RENDERED])
-    return [*written, "materials" if bare else ""]
+def _write_groups(plan: Plan, carried: Carried, share: np.ndarray, summary: Summary) -> dict[Part, dict[str, str]]:
+    """Returns what the source's groups are called on each object."""
+    if not (groups := carried.groups):
+        return {}
+    picked = chosen(groups.names, plan.choices.groups) & plan.choices.vertex_groups
+    summary.counts.update(Kind.BONE_GROUP if drives else Kind.MASK for drives in groups.deforming[picked])
+    return {part: write_groups(part, groups, plan.masks, share, plan.choices, summary.remarks) for part in plan.target}
 
 
-def _write_shape(plan: Plan, carried: Carried, back: Correspondence | None) -> str:
+def _write_shape(plan: Plan, carried: Carried, back: Correspondence | None, changes: Changes, summary: Summary) -> None:
     as_key = plan.choices.shape_as == "KEY"
     if carried.shape:
-        write_wrap(plan.source, plan.target, *carried.shape, as_key)
-        return "a wrapped shape"
-    if back is None:
-        return ""
-    source = read_character(part.object for part in plan.source)
-    own = back.of_vertices(own_vertices(source, plan.source))
-    if shape := carry(Job(own, plan.subjects.seen.polygons, source.polygons, part_modes(source), wraps=True)).shape:
-        write_retopology(source, plan.target, *shape, as_key)
-    return "a retopology"
-
-
-def _names(owner: Part, written: dict[str, str]) -> dict[str, str]:
-    """For each layer's name on one of the source's objects, its name on the target."""
-    rendered = {layer.name: written.get(RENDERED, "") for layer in owner.data.uv_layers if layer.active_render}
-    return {name: new for name, new in written.items() if name} | rendered
+        write_wrap(plan.source, plan.target, *carried.shape, as_key, changes)
+        summary.counts[Kind.WRAP_KEY if as_key else Kind.WRAP] = 1
+    elif back is not None:
+        source = read_character(part.object for part in plan.source)
+        own = back.of_vertices(own_vertices(source, plan.source))
+        job = Job(own, plan.subjects.seen.polygons, source.polygons, part_modes(source), wraps=True)
+        if shape := carry(job).shape:
+            write_retopology(source, plan.target, *shape, as_key, changes)
+            summary.counts[Kind.RETOPOLOGY] = 1
 
 
 def _stand_ins(source: Character, part: Part, rig: Any) -> dict[Any, Any]:
@@ -130,7 +103,3 @@ def _stand_ins(source: Character, part: Part, rig: Any) -> dict[Any, Any]:
     if rig and (original := source.armature()):
         pairs |= {original: rig, original.data: rig.data}
     return {old: new for old, new in pairs.items() if old}
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'s' * (count > 1)}" if count else ""

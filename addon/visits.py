@@ -10,8 +10,10 @@ from typing import Any
 import bpy
 
 from ..core.errors import MeshkinError
-from .actions import ORIGINAL
+from .character import ancestors, armature_of
+from .clips import ORIGINAL
 from .files import open_scene
+from .records import unnumbered
 
 _blender: Any = bpy  # its `data` is replaced whenever a file is opened
 
@@ -24,6 +26,12 @@ class Stash:
     names: list[str]
 
 
+@dataclass(frozen=True)
+class Visit:
+    meshes: list[Any]
+    clips: dict[Any, str]  # its actions, each with the name that it has in its own file
+
+
 def stash(meshes: list[Any], library: Path) -> Stash:
     spare = [action for action in _blender.data.actions if action.users <= action.use_fake_user]
     try:
@@ -34,28 +42,33 @@ def stash(meshes: list[Any], library: Path) -> Stash:
 
 
 @contextmanager
-def visiting(source: Stash, targets: list[Any]) -> Iterator[list[Any]]:
-    """The source's meshes, in the open scene for the length of the block."""
-    known, known_actions = set(_blender.data.objects), set(_blender.data.actions)
-    with _blender.data.libraries.load(str(source.library)) as (offered, wanted):
-        wanted.objects, wanted.actions = list(source.names), list(offered.actions)
-    actions = set(_blender.data.actions) - known_actions
-    visitors = set(_blender.data.objects) - known  # the meshes, with their armatures and parents
+def visiting(source: Stash, targets: list[Any]) -> Iterator[Visit]:
+    """The source, in the open scene for the length of the block."""
+    data = _blender.data
+    known, taken = {*data.objects, *data.actions}, [set(blocks.keys()) for blocks in (data.materials, data.images)]
+    with data.libraries.load(str(source.library)) as (offered, wanted):
+        names = list(offered.actions)
+        wanted.objects, wanted.actions = list(source.names), list(names)
+    visitors = set(data.objects) - known  # the meshes, with their armatures and parents
     scene: Any = bpy.context.scene
     for item in visitors:
         scene.collection.objects.link(item)
-    yield wanted.objects
+    yield (visit := Visit(wanted.objects, dict(zip(wanted.actions, names, strict=True))))
     # An armature that the target is now bound to stays, with its actions. So do bone shapes, out of the scene.
-    bound = {rig for item in targets if (rig := item.find_armature())}
-    staying = bound | {parent for rig in bound for parent in _ancestors(rig)}
+    bound = {rig for item in targets if (rig := armature_of(item))}
+    staying = bound | {parent for rig in bound for parent in ancestors(rig)}
     for item in visitors - staying:
         scene.collection.objects.unlink(item)
     shapes = {bone.custom_shape for item in scene.objects if item.pose for bone in item.pose.bones}
-    _blender.data.batch_remove((visitors - staying - shapes) | (set() if bound & visitors else actions))
-    for action in (
-        set(_blender.data.actions) - known_actions
-    ):  # with the originals gone, their copies can have their names
-        action.name = action.get(ORIGINAL, action.name)
+    data.batch_remove((visitors - staying - shapes) | (set() if bound & visitors else set(visit.clips)))
+    # With the originals and an earlier transfer's copies gone, what is new can have their names.
+    for action in set(data.actions) - known:
+        if action.get(ORIGINAL, action.name) not in data.actions:
+            action.name = action[ORIGINAL]
+    for blocks, old_names in zip((data.materials, data.images), taken, strict=True):
+        for block in [one for one in blocks if one.name not in old_names and not one.library]:
+            if (name := unnumbered(block.name)) in old_names and name not in blocks:
+                block.name = name
 
 
 @contextmanager
@@ -63,9 +76,5 @@ def open_pair(source: Path, target: Path) -> Iterator[tuple[list[Any], list[Any]
     """Open the target, with the source's meshes visiting its scene for the length of the block."""
     with tempfile.TemporaryDirectory() as folder:
         stashed = stash(open_scene(source), Path(folder) / "source.blend")
-        with visiting(stashed, targets := open_scene(target)) as sources:
-            yield sources, targets
-
-
-def _ancestors(item: Any) -> list[Any]:
-    return [item.parent, *_ancestors(item.parent)] if item.parent else []
+        with visiting(stashed, targets := open_scene(target)) as visit:
+            yield visit.meshes, targets

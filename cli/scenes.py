@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bpy
 
-from ..addon.exports import save_scene
+from ..addon.exports import held_in, save_scene
 from ..addon.landmarks import paired_landmarks
 from ..addon.subjects import read_subjects
 from ..addon.transfer import transfer
@@ -17,8 +17,6 @@ from .numbering import Side, fitting_map, landmarks_for
 from .opening import naming, open_checked
 from .settings import TransferSettings
 from .tasks import Digests, Result, Task, digests, result_of
-
-_IN_OBJ = " (of which OBJ holds only UVs, colours and materials)"
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,10 @@ def transfer_files(task: Task, progress: Progress) -> Result:
     targets, inputs = open_checked(task.target, settings.target_objects)
     inputs = source.inputs | inputs | digests(*settings.files())
     task.check_outputs(inputs)
-    with visiting(source.stash, targets) as sources, read_subjects(sources, targets) as subjects:
+    with (
+        visiting(source.stash, targets) as visit,
+        read_subjects(visit.meshes, targets, task.target.stem, visit.clips) as subjects,
+    ):
         ours = Side(task.source, settings.source_objects, subjects.source.mesh)
         theirs = Side(task.target, settings.target_objects, subjects.seen.mesh)
         found = fitting_map(settings.map, ours, theirs) if settings.map else None
@@ -52,11 +53,11 @@ def transfer_files(task: Task, progress: Progress) -> Result:
             request = subjects.request(settings.posed, landmarks=pairs, garment=settings.garment, **settings.steering())
             found = found or request.matched(device, within(progress, 0.1, 0.5))
             back = request.reversed().matched(device) if choices.shape == "RETOPOLOGY" else None
-            carried = transfer(found, subjects, choices, back, within(progress, 0.5, 0.9))
+            summary = transfer(found, subjects, choices, back, within(progress, 0.5, 0.9))
     progress(0.9, "Saving")
-    carried += _IN_OBJ * (task.output.suffix.lower() == ".obj")
+    carried = held_in(task.output, summary, targets)
     result = result_of(task, found, ours.mesh, theirs.mesh, carried=carried, inputs=inputs)
-    written = save_scene(task.output, inputs)
+    written = save_scene(task.output, inputs, targets)
     if task.saved_map:
         found.between(ours.mesh, theirs.mesh).save(task.saved_map)
     return replace(result, outputs=digests(*written))

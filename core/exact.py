@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .correspondence import Correspondence
+from .geometry import area_vectors
 from .landmarks import Landmarks
 from .mesh import Mesh
 from .places import at_vertices
@@ -12,6 +13,7 @@ from .topology import renumbering, same_order
 
 # At unit area. A click this near to where a shared topology puts it agrees with that topology.
 _CLICK = 0.02
+_SOLID = 0.002  # at unit area, the least volume that has an inside. A person has about 0.03
 
 
 def same_order_copy(source: Mesh, target: Mesh, landmarks: Landmarks) -> Correspondence | None:
@@ -21,6 +23,7 @@ def same_order_copy(source: Mesh, target: Mesh, landmarks: Landmarks) -> Corresp
     count = len(source.vertices)
     faces, weights = at_vertices(source, np.arange(count))
     copy = Correspondence(faces, weights, np.ones(count), source.triangles[faces], count, quality=1.0)
+    copy = replace(copy, mirrored=_handedness(source) * _handedness(target) < 0)
     return copy if _agrees(copy, source, landmarks) else None
 
 
@@ -47,6 +50,13 @@ def with_points(
     )
     new.faces[vertices], new.barycentric[vertices], new.confidence[vertices] = faces, weights, 1
     return replace(new, corners=source.triangles[new.faces])
+
+
+def _handedness(mesh: Mesh) -> int:
+    """The sign of its volume, which a mirror image with the same triangles has the other way. 0 for a sheet."""
+    centred = mesh.vertices - mesh.vertices.mean(axis=0)
+    volume = np.einsum("nk,nk", centred[mesh.triangles[:, 0]], area_vectors(centred, mesh.triangles)) / 3
+    return int(np.sign(volume)) * bool(abs(volume) > _SOLID * mesh.size() ** 3)
 
 
 def _agrees(copy: Correspondence, source: Mesh, landmarks: Landmarks) -> bool:

@@ -42,6 +42,14 @@ def add_rig(item, bones, name="Rig"):
     return rig
 
 
+def add_socket(rig, bone, name="Socket"):
+    """An Empty at the bone's tail."""
+    socket = bpy.data.objects.new(name, None)
+    bpy.context.scene.collection.objects.link(socket)
+    socket.parent, socket.parent_type, socket.parent_bone = rig, "BONE", bone
+    return socket
+
+
 def weigh(item, columns):
     """Give the object these groups, and an armature if it has none, whose bones drive the capitalised ones."""
     if not item.find_armature():
@@ -122,7 +130,7 @@ def carry(source, target, points=None, confidence=1, **choices):
     """Transfer through a match that is known: to these points of the source, or else to the nearest ones."""
     with read_subjects([source], target if isinstance(target, list) else [target]) as subjects:
         found = true_match(subjects.source.mesh, subjects.seen.mesh.vertices if points is None else points, confidence)
-        return transfer(found, subjects, Choices(**choices))
+        return transfer(found, subjects, Choices(**choices)).words()
 
 
 def play(rig):

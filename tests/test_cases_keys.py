@@ -92,7 +92,7 @@ def test_settings_and_relative_keys_are_kept_and_so_is_the_targets_look(balls):
     copy = target.data.shape_keys.key_blocks["First.001"]
     assert (copy.relative_key.name, copy.slider_min, copy.slider_max, copy.mute) == ("Second", -2, 3, True)
     assert copy.vertex_group == "mask" and weights(target) == {"mask": pytest.approx(0.25)}
-    assert offsets(target, "First.001") - [0, 0, 0.5] == pytest.approx(0, abs=1e-5)
+    assert offsets(target, "First.001") - [0, 0, 1] == pytest.approx(0, abs=1e-5)  # its own key doubles its size
 
 
 def test_drivers_are_copied_and_look_at_the_target_and_its_armature(blender, balls):

@@ -57,7 +57,7 @@ def test_a_limit_on_influences_is_kept_with_no_step(blender, asked, most):
 def test_one_group_only(sheets):
     carry(*sheets, groups="Ri*")
     assert weights(sheets[1]).keys() == {"Old", "Left", "own", "Right"}
-    assert weights(sheets[1])["Right"] == pytest.approx(X) and weights(sheets[1])["Old"] == pytest.approx(1)
+    assert weights(sheets[1])["Right"] == pytest.approx(X) and weights(sheets[1])["Old"] == pytest.approx(1 - X)
     with pytest.raises(MeshkinError, match="'Elbow'"):
         carry(*sheets, groups="Left, Elbow")
 

@@ -155,7 +155,7 @@ def test_an_obj_is_written_with_its_materials_and_images(hero, tmp_path):
     from meshkin.addon.files import open_scene
 
     result = transferred(hero, write_obj(tmp_path / "egg.obj", egg(1)), tmp_path / "an egg.obj")
-    assert "OBJ holds only" in result.carried and [path.suffix for path in sorted(result.outputs)] == [
+    assert "OBJ cannot hold" in result.carried and [path.suffix for path in sorted(result.outputs)] == [
         ".mtl",
         ".obj",
         ".png",

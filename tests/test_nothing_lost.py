@@ -9,16 +9,27 @@ import pytest
 import trimesh
 from commands import add_rigged_egg, egg, here, meshkin, obj_text, write_obj
 from meshkin import MeshkinError, match
-from meshkin.addon import actions, rig, transfer
+from meshkin.addon import actions, look, old_rig, rig, rigging, transfer
 from meshkin.addon.arrays import write
-from scenes import add_image, add_key, add_material, add_mesh, add_uvs, carry, corners_of, seen, weigh, weights
+from scenes import (
+    add_image,
+    add_key,
+    add_material,
+    add_mesh,
+    add_socket,
+    add_uvs,
+    carry,
+    corners_of,
+    seen,
+    weigh,
+    weights,
+)
 from shapes import box, sheet
 from whole_file import whole_file
 
 X, Y, _ = sheet(11, 11).vertices.T
-WRITERS = {
-    one.__code__ for one in (transfer.write, transfer._write_look, rig.new_armature, rig.bind, actions.copy_actions)
-}
+WRITERS = (transfer.write, look.write_look, rig.new_armature, actions.copy_actions, old_rig.Handover.move)
+WRITERS = {one.__code__ for one in (*WRITERS, rigging.Rigging.write_rig, rigging.Rigging.bind)}
 
 
 class Failure(Exception):
@@ -71,10 +82,15 @@ def crowded(blender):
     ):
         watched = owner.driver_add(path).driver.variables.new().targets[0]
         watched.id_type, watched.id, watched.data_path = "KEY", body.data.shape_keys, 'key_blocks["Own"].value'
+    coat = add_mesh("Coat", box([0, 0, 1], [1, 1, 2], 0))
+    coat.modifiers.new("Armature", "ARMATURE").object, coat.hide_viewport = body.parent, True
+    weigh(coat, {"Old": 1})
+    add_socket(body.parent, "Old")
     return source.name, [body.name, eye.name, other_eye.name]
 
 
-def test_a_failure_at_any_step_leaves_the_whole_file_as_it_was(blender, crowded, monkeypatch):
+@pytest.mark.parametrize("is_again", [False, True])
+def test_a_failure_at_any_step_leaves_the_whole_file_as_it_was(blender, crowded, monkeypatch, is_again):
     def attempt(step):
         source, targets = blender.data.objects[crowded[0]], [blender.data.objects[name] for name in crowded[1]]
         with failing_at(step, steps := []):
@@ -83,6 +99,8 @@ def test_a_failure_at_any_step_leaves_the_whole_file_as_it_was(blender, crowded,
             except Failure:
                 return steps[-1]
 
+    if is_again:
+        attempt(0)
     computed, compute = [], transfer.carry
     monkeypatch.setattr(transfer, "carry", lambda *job: (computed or computed.append(compute(*job)) or computed)[0])
     before, failed = whole_file(), []
@@ -90,7 +108,8 @@ def test_a_failure_at_any_step_leaves_the_whole_file_as_it_was(blender, crowded,
         failed.append(place)
         after = whole_file()
         assert {key for key in before | after if before.get(key) != after.get(key)} == set(), place
-    assert len(failed) > 30 and any(one.startswith("bind") for one in failed) and whole_file() != before
+    assert len(failed) > 30 and any(one.startswith("bind") for one in failed)
+    assert is_again or whole_file() != before
 
 
 @pytest.fixture
@@ -150,21 +169,21 @@ def test_a_mask_that_has_a_bones_name_makes_way_with_all_that_uses_it(sheets):
 
 @pytest.mark.parametrize("has_uvs", [False, True])
 @pytest.mark.parametrize(
-    "look", ["ShaderNodeVertexColor", "ShaderNodeAttribute", "ShaderNodeTexNoise", "paint", "grey"]
+    "kind", ["ShaderNodeVertexColor", "ShaderNodeAttribute", "ShaderNodeTexNoise", "paint", "grey"]
 )
-def test_a_painted_or_procedural_target_keeps_its_look(sheets, look, has_uvs):
+def test_a_painted_or_procedural_target_keeps_its_look(sheets, kind, has_uvs):
     source, target = sheets
     for item in sheets[: 1 + has_uvs]:
         add_uvs(item, corners_of(item)[:, :2])
     add_image(add_material(source), np.ones((4, 4, 4)))
-    colours = np.full((len(X), 4), 0.75) if look == "grey" else np.column_stack([X, Y, X, X * 0 + 1])
+    colours = np.full((len(X), 4), 0.75) if kind == "grey" else np.column_stack([X, Y, X, X * 0 + 1])
     write(target.data.color_attributes.new("Paint", "FLOAT_COLOR", "POINT").data, "color", colours)
-    if look.startswith("Shader"):
+    if kind.startswith("Shader"):
         tree = add_material(target, "Own").node_tree
-        tree.links.new(tree.nodes.new(look).outputs[0], tree.nodes["Principled BSDF"].inputs["Base Color"])
+        tree.links.new(tree.nodes.new(kind).outputs[0], tree.nodes["Principled BSDF"].inputs["Base Color"])
     before = list(target.data.materials)
     carry(source, target, texture_size=16)
-    assert (list(target.data.materials) == before) == (look != "grey")
+    assert (list(target.data.materials) == before) == (kind != "grey")
 
 
 def test_a_batch_keeps_the_files_that_it_did_not_write(hero, tmp_path):

@@ -10,7 +10,7 @@ from ...core.transfer.choices import Choices, PartMode
 from ..choices import MatchChoices, TransferChoices, values
 from ..jobs import JobOperator, Steps
 from ..marks import EXCLUDED, PART_MODE, mark_selected
-from ..names import named_objects
+from ..names import PICKED, named_objects
 
 if TYPE_CHECKING:
     from ..matching import Pairing
@@ -106,7 +106,7 @@ class MESHKIN_OT_pick_selected(bpy.types.Operator):
             return {"FINISHED"}
         same = (one for one in bpy.data.collections if {i for i in one.all_objects if i.type == "MESH"} == set(others))
         if not (collection := next(same, None)):
-            collection = bpy.data.collections.new("Meshkin Target")  # in no scene, so the outliner stays as it is
+            collection = bpy.data.collections.new(PICKED)  # in no scene, so the outliner stays as it is
             for item in others:
                 collection.objects.link(item)
         settings.target_collection = collection

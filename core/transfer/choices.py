@@ -39,6 +39,11 @@ class Choices:
     shape: Literal["NONE", "WRAP", "RETOPOLOGY"] = "NONE"
     shape_as: Literal["KEY", "OBJECT"] = "KEY"
 
+    def bakes_if_unwrapped(self) -> bool:
+        """To carry weights or keys with neither UVs nor attributes is to leave the target's look alone."""
+        is_for_the_look = self.uvs or self.attributes or not (self.vertex_groups or self.shape_keys)
+        return self.textures == "AUTO" and is_for_the_look
+
     def edits_weights(self) -> bool:
         """Whether some of the target's own weights stay, and so its own rig must too."""
         return bool(self.groups.strip() or self.mask or self.selected_only or self.mix < 1)

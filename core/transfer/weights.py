@@ -37,6 +37,15 @@ class Groups:
         pick = np.ones(len(pairs)), tuple(pairs.reshape(-1, 2).T)
         return self.weights @ sparse.csr_array(pick, shape=(len(self.names), len(names)))
 
+    def overlaid(self, others: "Groups") -> "Groups":
+        """With the others' groups in place of those of the same names."""
+        rest = [index for index, name in enumerate(self.names) if name not in others.names]
+        return Groups(
+            [self.names[index] for index in rest] + others.names,
+            sparse.csr_array(sparse.hstack([self.weights[:, rest], others.weights])),
+            np.append(self.deforming[rest], others.deforming),
+        )
+
 
 def carry_weights(pair: Pair, parts: LooseParts, groups: Groups, most: int, props: np.ndarray | None) -> Groups:
     """Groups that drive bones sum to 1, with no more on a vertex than `most`, or than the source ever has.
@@ -82,21 +91,37 @@ def merged(new: Groups, old: Groups, picked: np.ndarray, locked: list[str], shar
     """The groups to write, whole: the `picked` new ones, laid over the old by each vertex's `share`.
 
     If every bone's group is picked, the old bones' weights give way too, and each vertex that is written sums to 1.
+    If only some are, the old bones make room for them, or take up what they leave.
     """
     whole = bool(new.deforming.any() and picked[new.deforming].all())
     names = [name for name, wanted in zip(new.names, picked, strict=True) if wanted]
     bones = {name for one in (new, old) for name, drives in zip(one.names, one.deforming, strict=True) if drives}
-    names += [name for name in old.names if whole and name in bones and name not in names]
+    others = [name for name in old.names if name in bones and name not in names] * bool(bones & set(names))
+    names += others
     names = [name for name in names if name not in locked]
     deforming = np.array([name in bones for name in names], bool)
     weights = _scaled(new.columns(names), share) + _scaled(old.columns(names), 1 - share)
     held = old.columns([name for name in locked if name in bones]).sum(axis=1)
+    if not whole and others:
+        is_other = np.isin(names, others)
+        carried, rest = _only(weights, ~is_other), _only(old.columns(names), is_other)
+        taken = _only(carried, deforming).sum(axis=1)
+        is_changed = abs(_only(carried - old.columns(names), deforming & ~is_other)).sum(axis=1) > _NEGLIGIBLE
+        room = np.clip(1 - held - taken, 0, 1) / np.maximum(rest.sum(axis=1), 1e-30)
+        weights = carried + _scaled(rest, np.where(is_changed, room, 1))
     if whole and len(rows := np.flatnonzero((share > 0) & ((share < 1) | (held > 0) | bool(bones & set(locked))))):
         touched = np.isin(np.arange(len(share)), rows)
         room = max(most or new.most_influences(), 1)
         free = _scaled(limited(_only(weights, deforming), room), np.clip(1 - held, 0, 1) * touched)
         weights = free + _scaled(_only(weights, deforming), ~touched) + _only(weights, ~deforming)
     return Groups(names, weights, deforming)
+
+
+def with_bones_of(old: Groups, new: Groups, rows: np.ndarray) -> Groups:
+    """The new groups, with the old bone weights on some vertices."""
+    ours, theirs = _only(new.weights, new.deforming), _only(old.columns(new.names), new.deforming)
+    weights = _scaled(ours, ~rows) + _scaled(theirs, rows) + _only(new.weights, ~new.deforming)
+    return Groups(new.names, weights, new.deforming)
 
 
 def limited(weights: sparse.csr_array, most: int) -> sparse.csr_array:

@@ -1,0 +1,144 @@
+"""The rig that a target has already, and all that hangs on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+from scipy import sparse
+
+from ..core.transfer.choices import Choices
+from ..core.transfer.rig import skinned
+from ..core.transfer.succession import Succession
+from ..core.transfer.weights import Groups
+from .arrays import rest_positions, transformed
+from .binding import adopt, armature_modifiers
+from .build import build_offsets
+from .character import Character, Part, extent, rest_matrix, skinning_armature
+from .linking import is_linked
+from .modifiers import posed_positions
+from .records import recorded
+from .shapes import reshape
+from .transaction import Changes
+from .vertex_groups import read_groups, write_groups
+
+_MOST_OF_IT = (
+    0.8  # of the extent of all that a rig visibly moves. A target that spans less is a garment, or a neighbour
+)
+
+
+@dataclass(frozen=True)
+class OldRig:
+    armature: Any
+    weights: sparse.csr_array  # (target vertices, its bones)
+    posed: np.ndarray | None  # (target vertices, 3), unless it is at rest
+    is_given_up: bool  # or else another character still needs it
+    followers: dict[Any, Any]  # the other objects that it moves, each with its world matrix at rest
+
+
+def read_old_rig(target: Character, bound: list[Any], in_use: list[Any]) -> OldRig | None:
+    """Before the target's weights change. `bound` are the objects that get a new rig; `in_use` are the source's."""
+    if (armature := target.armature()) is None or not armature.data.bones:
+        return None
+    others = [item for item in bpy.data.objects if item not in bound and _follows(item, armature)]
+    followers = {item: rest_matrix(item).copy() for item in others if not is_linked(item)}
+    shown = [_points(item, rest_matrix(item)) for item in others if _is_outfit(item, armature) and item.visible_get()]
+    is_most = extent(target.mesh.vertices) > _MOST_OF_IT * extent(np.vstack([target.mesh.vertices, *shown]))
+    is_given_up = is_most and not is_linked(armature) and not {armature, *others} & set(in_use)
+    is_posed = any(not np.allclose(bone.matrix, bone.bone.matrix_local, atol=1e-4) for bone in armature.pose.bones)
+    return OldRig(
+        armature,
+        _bone_weights(target.parts, armature),
+        np.vstack([posed_positions(part.object, with_modifiers=False) for part in target]) if is_posed else None,
+        is_given_up,
+        followers if is_given_up else {},
+    )
+
+
+class Handover:
+    """Moves the old rig's props, sockets and outfits to the new one."""
+
+    def __init__(self, old: OldRig, rig: Any, target: Character, groups: Groups, straight: np.ndarray | None) -> None:
+        """`straight` (bones, 3, 4) takes the target into another rest pose, if that is asked for."""
+        self.old, self.rig, self.straight = old, rig, straight
+        self.names, self.skipped = rig.data.bones.keys(), [part.object for part in target]
+        self.succession = Succession(target.polygons, old.weights, groups.columns(self.names))
+
+    def move(self, item: Any, is_refit: bool, changes: Changes) -> None:
+        """After a refit the bones are the same, so weights that the artist made still hold."""
+        armature, place = self.old.armature, self.old.followers[item]
+        is_outfit = _is_outfit(item, armature) and not is_linked(item.data) and item not in self.skipped
+        gets_weights = is_outfit and (not is_refit or bool(recorded(item.data, "weights")))
+        changes.include(item, with_mesh=is_outfit)
+        if is_outfit:
+            self._dress(item, place, gets_weights)
+        for modifier in armature_modifiers(item, armature) if gets_weights or is_refit else []:
+            modifier.object = self.rig
+        if item.parent == armature:
+            bone = self._successor(item.parent_bone, place) if item.parent_type == "BONE" else ""
+            adopt(item, self.rig, self._straightening(bone) @ place, bone)
+        for constraint in item.constraints:
+            if getattr(constraint, "target", None) == armature:
+                self._point(constraint, place, changes)
+
+    def _dress(self, item: Any, place: Any, gets_weights: bool) -> None:
+        part = Part(item, None, {"POINT": slice(0, len(item.data.vertices))}, build_offsets(item))
+        points = _points(item, place)
+        weights = self.succession.weights(points, _bone_weights([part], self.old.armature))
+        if gets_weights:
+            used = np.flatnonzero(self.succession.new.sum(axis=0))
+            groups = Groups([self.names[bone] for bone in used], weights[:, used], np.ones(len(used), bool))
+            write_groups(part, groups, set(), np.ones(len(points)), Choices(), [])
+        if self.straight is not None:
+            reshape(item, part, *skinned(points, weights, self.straight))
+
+    def _successor(self, name: str, place: Any) -> str:
+        """A bone with no skin, as a hand's slot is, goes by the nearest one above it that has some."""
+        bones, has_skin = self.old.armature.data.bones, self.old.weights.sum(axis=0) > 0
+        line = [bones.find(one.name) for one in [bones[name], *bones[name].parent_recursive]] if name in bones else []
+        if name in self.names and not (line and has_skin[line[0]]):
+            return name
+        if not (skinned_bones := [bone for bone in line if has_skin[bone]]):
+            return self.names[0]
+        namesake = self.names.index(name) if name in self.names else -1
+        return self.names[self.succession.successor(skinned_bones[0], np.array(place.translation), namesake)]
+
+    def _straightening(self, bone: str) -> Any:
+        if self.straight is None or not bone:
+            return Matrix()
+        return Matrix([*self.straight[self.names.index(bone)].tolist(), (0, 0, 0, 1)])
+
+    def _point(self, constraint: Any, place: Any, changes: Changes) -> None:
+        old = getattr(constraint, "subtarget", "")
+        new = self._successor(old, place) if old else ""
+        settings = {"target": self.rig} | ({"subtarget": new} if old else {})
+        if constraint.type == "CHILD_OF":
+            before, after = _rest(self.old.armature, old), _rest(self.rig, new)
+            settings["inverse_matrix"] = (
+                after.inverted_safe() @ self._straightening(new) @ before @ constraint.inverse_matrix
+            )
+        for name, value in settings.items():
+            changes.afterwards(setattr, constraint, name, value)
+
+
+def _rest(rig: Any, bone: str) -> Any:
+    return rig.matrix_world @ (rig.data.bones[bone].matrix_local if bone in rig.data.bones else Matrix())
+
+
+def _follows(item: Any, armature: Any) -> bool:
+    aims = [getattr(one, "target", None) for one in item.constraints]
+    aims += [one.object for one in item.modifiers if one.type == "ARMATURE"]
+    return item != armature and armature in (item.parent, *aims)
+
+
+def _is_outfit(item: Any, armature: Any) -> bool:
+    return item.type == "MESH" and bool(item.data.vertices) and skinning_armature(item) == armature
+
+
+def _points(item: Any, place: Any) -> np.ndarray:
+    return transformed(place, rest_positions(item.data) + build_offsets(item))
+
+
+def _bone_weights(parts: list[Part], armature: Any) -> sparse.csr_array:
+    return read_groups(parts, armature).columns(armature.data.bones.keys())
