@@ -26,10 +26,10 @@ def armature_modifiers(item: Any, rig: Any) -> list[Any]:
 def skin(item: Any, rig: Any, models: list[Any], group_names: Mapping[str, str], keeps_settings: bool) -> None:
     """Point the object's Armature modifiers at the rig. `models` are the source's, whose settings suit the weights.
 
-    The object keeps a stack of several that the artist has set up, and with `keeps_settings` a single one too.
+    The object keeps a stack or a mask that the artist has set up, and with `keeps_settings` any settings.
     """
     own = armature_modifiers(item, skinning_armature(item))
-    if len(own) < 2 and not (own and keeps_settings):
+    if len(own) < 2 and not (own and (keeps_settings or own[0].vertex_group)):
         # A mask that did not come along would leave its modifier on everywhere.
         models = [one for one in models if not one.vertex_group or group_names.get(one.vertex_group)]
         while len(own) < max(len(models), 1):

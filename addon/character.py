@@ -15,6 +15,7 @@ from ..core.transfer.polygons import Polygons
 from .arrays import read_indices, rest_positions, transformed
 from .build import build_offsets
 from .modifiers import Modified, is_modified
+from .scratch import update_places
 from .stored import largest
 
 _ELEMENTS = {"POINT": "vertices", "EDGE": "edges", "FACE": "polygons", "CORNER": "loops", "TRIANGLE": "loop_triangles"}
@@ -137,10 +138,18 @@ def link_beside(item: Any, other: Any) -> None:
 
 def rest_matrix(item: Any) -> Any:
     """The object's place in the world. A hat or a sword hung on a bone is taken back to that bone's rest."""
-    if (bone := hung_from(item)) is None:
-        return item.matrix_world
+    return item.matrix_world if (bone := hung_from(item)) is None else unposed(item.matrix_world, bone)
+
+
+def unposed(place: Any, bone: Any) -> Any:
+    """A world matrix that moves with a pose bone, once that is back at rest."""
     rig = bone.id_data.matrix_world
-    return rig @ bone.bone.matrix_local @ (rig @ bone.matrix).inverted_safe() @ item.matrix_world
+    return rig @ bone.bone.matrix_local @ (rig @ bone.matrix).inverted_safe() @ place
+
+
+def props_of(character: Character) -> np.ndarray:
+    """(vertices,) whether each one's object hangs from a bone."""
+    return np.repeat([is_hung(part.object) for part in character], [len(part.data.vertices) for part in character])
 
 
 def read_character(objects: Iterable[Any], seen: ExitStack | None = None, built: bool = False) -> Character:
@@ -148,8 +157,7 @@ def read_character(objects: Iterable[Any], seen: ExitStack | None = None, built:
 
     With `built`, it is read with the shape keys that are left on.
     """
-    view_layer: Any = bpy.context.view_layer
-    view_layer.update()  # a script may just have moved something
+    update_places(objects := list(objects))
     parts, vertices, triangles = [], [np.zeros((0, 3))], [np.zeros((0, 3), np.int64)]
     spans = dict.fromkeys(_ELEMENTS, slice(0))
     for item in objects:

@@ -47,6 +47,13 @@ def add_track(item: Any, name: str, action: Any, slot: Any) -> Any:
     return track
 
 
+def track_spare_clips(armature: Any, spare: Iterable[Any]) -> None:
+    """Give a track to each unused action that fits it."""
+    used = {holder.action for holder in players(armature)}
+    for action, slot in [clip for clip in clips_of(armature, spare) if clip[0] not in used]:
+        add_track(armature, action.name, action, slot)
+
+
 def record_copy(action: Any) -> None:
     record(action, "clip", {"digest": _digest(action)})
 
@@ -83,11 +90,10 @@ def swap(rig: Any, old: Any, new: Any, slot: Any, changes: Changes) -> None:
 def shelve(old: Any, rig: Any, original: Any, sources: Collection[Any]) -> None:
     """Hide a rig that has been replaced. Its clips go onto its tracks, and leave their names to the new rig's."""
     shared = {action for action, _ in clips_of(original, sources)} if original else set()
-    used, wanted = {holder.action for holder in players(old)}, {action[ORIGINAL] for action in copies_on(rig)}
-    for action, slot in list(clips_of(old, [one for one in bpy.data.actions if one not in shared])):
-        if action not in used:
-            add_track(old, action.name, action, slot)
-        if action.name in wanted and action not in shared and not is_linked(action):
+    track_spare_clips(old, [action for action in bpy.data.actions if action not in shared])
+    wanted = {action[ORIGINAL] for action in copies_on(rig)}
+    for action in {holder.action for holder in players(old)} - shared:
+        if action.name in wanted and not is_linked(action):
             action.name = f"{action.name} ({old.name})"
     if old.visible_get():
         old.hide_set(True)

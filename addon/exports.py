@@ -93,6 +93,7 @@ def _write_glb(path: str) -> set[str]:
     return _blender.ops.export_scene.gltf(
         filepath=path,
         export_format="GLB",
+        use_active_scene=True,
         export_cameras=True,
         export_lights=True,
         export_extras=True,
@@ -127,7 +128,6 @@ def _write_fbx(path: str) -> set[str]:
         bake_anim_use_all_actions=False,
         bake_anim_use_nla_strips=clips_as_takes(_blender.context.scene),
         bake_anim=_is_animated(),
-        bake_anim_force_startend_keying=False,  # which would key every still object and shape key in every take
     )
 
 

@@ -15,17 +15,17 @@ from ..core.transfer.weights import Groups
 from .arrays import rest_positions, transformed
 from .binding import adopt, armature_modifiers
 from .build import build_offsets
-from .character import Character, Part, extent, rest_matrix, skinning_armature
+from .character import Character, Part, extent, hung_from, props_of, rest_matrix, skinning_armature, unposed
 from .linking import is_linked
 from .modifiers import posed_positions
 from .records import recorded
+from .rig_record import fitted_for
+from .scratch import update_places
 from .shapes import reshape
 from .transaction import Changes
 from .vertex_groups import read_groups, write_groups
 
-_MOST_OF_IT = (
-    0.8  # of the extent of all that a rig visibly moves. A target that spans less is a garment, or a neighbour
-)
+_MOST_OF_IT = 0.8  # of the extent of all that a rig visibly moves, which its own character spans
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,21 @@ class OldRig:
     weights: sparse.csr_array  # (target vertices, its bones)
     posed: np.ndarray | None  # (target vertices, 3), unless it is at rest
     is_given_up: bool  # or else another character still needs it
-    followers: dict[Any, Any]  # the other objects that it moves, each with its world matrix at rest
+    followers: list[Any]  # the other objects that it moves
+    has_skin: np.ndarray  # (its bones,) props aside
+
+    def holding_bone(self, name: str) -> int:
+        """A bone with no skin, as a hand's slot is, goes by the nearest one above it that has some. Or else -1."""
+        bones = self.armature.data.bones
+        line = [bones.find(one.name) for one in [bones[name], *bones[name].parent_recursive]] if name in bones else []
+        return next((bone for bone in line if self.has_skin[bone]), -1)
+
+    def place_of(self, item: Any) -> Any:
+        """Its world matrix at rest. A prop keeps the grip that it has now, as the new rig has no slot to turn it."""
+        bone = hung_from(item)
+        if bone is None or bone.id_data != self.armature or (holder := self.holding_bone(bone.name)) < 0:
+            return rest_matrix(item).copy()
+        return unposed(item.matrix_world, self.armature.pose.bones[self.armature.data.bones[holder].name])
 
 
 def read_old_rig(target: Character, bound: list[Any], in_use: list[Any]) -> OldRig | None:
@@ -42,18 +56,27 @@ def read_old_rig(target: Character, bound: list[Any], in_use: list[Any]) -> OldR
     if (armature := target.armature()) is None or not armature.data.bones:
         return None
     others = [item for item in bpy.data.objects if item not in bound and _follows(item, armature)]
-    followers = {item: rest_matrix(item).copy() for item in others if not is_linked(item)}
-    shown = [_points(item, rest_matrix(item)) for item in others if _is_outfit(item, armature) and item.visible_get()]
-    is_most = extent(target.mesh.vertices) > _MOST_OF_IT * extent(np.vstack([target.mesh.vertices, *shown]))
-    is_given_up = is_most and not is_linked(armature) and not {armature, *others} & set(in_use)
+    update_places(others)
+    is_given_up = _is_targets(armature, target, others) and not (is_linked(armature) or {armature, *others} & {*in_use})
     is_posed = any(not np.allclose(bone.matrix, bone.bone.matrix_local, atol=1e-4) for bone in armature.pose.bones)
+    weights = _bone_weights(target.parts, armature)
     return OldRig(
         armature,
-        _bone_weights(target.parts, armature),
+        weights,
         np.vstack([posed_positions(part.object, with_modifiers=False) for part in target]) if is_posed else None,
         is_given_up,
-        followers if is_given_up else {},
+        [item for item in others if is_given_up and not is_linked(item)],
+        weights[~props_of(target) | props_of(target).all()].sum(axis=0) > 0,
     )
+
+
+def _is_targets(armature: Any, target: Character, others: list[Any]) -> bool:
+    """Whether the target is the character that the rig is for, and not a garment or a neighbour of it."""
+    outfits = [item for item in others if _is_outfit(item, armature)]
+    if (body := fitted_for(armature)) in [item.name for item in (*outfits, *(part.object for part in target))]:
+        return body not in [item.name for item in outfits]
+    shown, own = [_points(item, rest_matrix(item)) for item in outfits if item.visible_get()], target.mesh.vertices
+    return extent(own) >= max([_MOST_OF_IT * extent(np.vstack([own, *shown])), *map(extent, shown)])
 
 
 class Handover:
@@ -65,9 +88,9 @@ class Handover:
         self.names, self.skipped = rig.data.bones.keys(), [part.object for part in target]
         self.succession = Succession(target.polygons, old.weights, groups.columns(self.names))
 
-    def move(self, item: Any, is_refit: bool, changes: Changes) -> None:
+    def move(self, item: Any, place: Any, is_refit: bool, changes: Changes) -> None:
         """After a refit the bones are the same, so weights that the artist made still hold."""
-        armature, place = self.old.armature, self.old.followers[item]
+        armature = self.old.armature
         is_outfit = _is_outfit(item, armature) and not is_linked(item.data) and item not in self.skipped
         gets_weights = is_outfit and (not is_refit or bool(recorded(item.data, "weights")))
         changes.include(item, with_mesh=is_outfit)
@@ -94,15 +117,12 @@ class Handover:
             reshape(item, part, *skinned(points, weights, self.straight))
 
     def _successor(self, name: str, place: Any) -> str:
-        """A bone with no skin, as a hand's slot is, goes by the nearest one above it that has some."""
-        bones, has_skin = self.old.armature.data.bones, self.old.weights.sum(axis=0) > 0
-        line = [bones.find(one.name) for one in [bones[name], *bones[name].parent_recursive]] if name in bones else []
-        if name in self.names and not (line and has_skin[line[0]]):
-            return name
-        if not (skinned_bones := [bone for bone in line if has_skin[bone]]):
-            return self.names[0]
-        namesake = self.names.index(name) if name in self.names else -1
-        return self.names[self.succession.successor(skinned_bones[0], np.array(place.translation), namesake)]
+        holder, namesake = self.old.holding_bone(name), self.names.index(name) if name in self.names else -1
+        if namesake >= 0 and holder != self.old.armature.data.bones.find(name):
+            return name  # a slot that the new rig has too
+        return self.names[
+            self.succession.successor(holder, np.array(place.translation), namesake) if holder >= 0 else 0
+        ]
 
     def _straightening(self, bone: str) -> Any:
         if self.straight is None or not bone:

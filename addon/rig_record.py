@@ -12,16 +12,17 @@ from .rig import read_bones
 _MOVED = 1e-4  # against the rig's size, or of an axis: more than going in and out of Edit Mode does
 
 
-def record_rig(rig: Any, original: Any, edited: dict[str, np.ndarray], earlier: Any) -> None:
+def record_rig(rig: Any, original: Any, body: Any, edited: dict[str, np.ndarray], earlier: Any) -> None:
     """What is `edited` has no place on record, and so counts as edited from now on."""
     places = {name: np.where(edited.get(name, False), np.nan, now.T).T for name, now in _places(rig).items()}
     bones = {name: places[name].tolist() for name in original.data.bones.keys()}  # noqa: SIM118
     structure = recorded(earlier.data, "rig")["structure"] if earlier else _structure(rig)
-    record(rig.data, "rig", {"source": _structure(original), "structure": structure, "bones": bones})
+    record(rig.data, "rig", {"source": _structure(original), "body": body.name, "structure": structure, "bones": bones})
 
 
-def is_fitted(rig: Any) -> bool:
-    return bool(recorded(rig.data, "rig"))
+def fitted_for(rig: Any) -> str:
+    """The name of the body that Meshkin fitted it for. Nothing for a rig of the artist's own."""
+    return recorded(rig.data, "rig").get("body", "")
 
 
 def is_copy_of(rig: Any, original: Any) -> bool:

@@ -10,13 +10,14 @@ from ..core.transfer.job import Carried
 from ..core.transfer.posing import fit_pose
 from ..core.transfer.rig import FittedRig
 from .actions import copy_actions
+from .arrays import transformed
 from .binding import adopt, armature_modifiers, skin, stand_in_for
 from .character import Character, Part, ancestors, rest_matrix, skinning_armature
 from .clips import discard_copies, has_only_copies, shelve
 from .old_rig import Handover, OldRig, read_old_rig
 from .plan import Plan
 from .rig import new_armature, write_pose
-from .rig_record import edits, is_as_written, is_copy_of, is_fitted, record_rig, with_edits
+from .rig_record import edits, fitted_for, is_as_written, is_copy_of, record_rig, with_edits
 from .summary import Kind, Summary, counted
 from .transaction import Changes
 
@@ -28,14 +29,19 @@ class Rigging:
         self.plan, self.carried, self.changes, self.summary = plan, carried, changes, summary
         self.rig, self.original = plan.armature, plan.source.armature()
         self.parts = parts if self.rig or carried.rig else []
-        self.places = {part.object: rest_matrix(part.object).copy() for part in self.parts}
+        self.bound = [part.object for part in self.parts]
         self.old: OldRig | None = None
         if self.parts and not plan.choices.edits_weights() and plan.target.armature() != self.rig:
-            self.old = read_old_rig(plan.target, list(self.places), [self.original, *(it.object for it in plan.source)])
+            self.old = read_old_rig(plan.target, self.bound, [self.original, *(it.object for it in plan.source)])
         leaving = self.old.armature if self.old and self.old.is_given_up else None
-        self.earlier = leaving if leaving and carried.rig and is_fitted(leaving) else None
+        self.earlier = leaving if leaving and carried.rig and fitted_for(leaving) else None
         # The earlier rig is fitted again, so that all that the artist has done to it stays.
         self.is_refit = bool(self.earlier and is_copy_of(self.earlier, self.original))
+        moved = [*self.bound, *(self.old.followers if self.old else [])]
+        keeps_grips = self.old and not (self.is_refit or plan.choices.rest_pose)
+        self.places = {
+            item: self.old.place_of(item) if self.old and keeps_grips else rest_matrix(item).copy() for item in moved
+        }
 
     def write_rig(self) -> None:
         if not (fitted := self.carried.rig):
@@ -48,7 +54,7 @@ class Rigging:
         fitted = fitted.straightened() if self.plan.choices.rest_pose else fitted
         name, refitted = self.plan.subjects.name, self.earlier if self.is_refit else None
         self.rig = new_armature(self.original, fitted, target.body().object, f"{name} rig", refitted)
-        record_rig(self.rig, self.original, edited, refitted)
+        record_rig(self.rig, self.original, target.body().object, edited, refitted)
         if child := self.old.armature if self.old and self.old.is_given_up else _topmost(target):
             stand_in_for(child, self.rig)
         if not (self.is_refit or self.plan.choices.rest_pose):
@@ -70,14 +76,16 @@ class Rigging:
             keeps_settings = self.is_refit or skinning_armature(item) == self.rig
             written = {old: new for old, new in group_names.get(part, {}).items() if new in item.vertex_groups}
             skin(item, self.rig, models, written, keeps_settings)
-            if item.parent not in self.places:
+            if item.parent not in self.bound:
                 adopt(item, self.rig, self.places[item])
 
     def _keep_pose(self, fitted: FittedRig) -> None:
         if self.old and self.old.posed is not None and (groups := self.carried.groups):
             bones = self.original.data.bones
             weights, connected = groups.columns(bones.keys()), np.array([bone.use_connect for bone in bones])
-            rest = self.plan.target.mesh.vertices
+            rest = self.plan.target.mesh.vertices.copy()
+            for part in self.parts:
+                rest[part.vertices] = transformed(self.places[part.object], part.local(rest))
             motions = fit_pose(rest, self.old.posed, weights, fitted.bones, fitted.anchors, connected)
             write_pose(self.rig, dict(zip(bones.keys(), motions, strict=True)))
 
@@ -90,7 +98,7 @@ class Rigging:
                 straight = np.array([motions.get(bone.name, np.eye(3, 4)) for bone in rig.data.bones])
             handover = Handover(old, rig, self.plan.target, self.carried.groups, straight)
             for item in old.followers:
-                handover.move(item, self.is_refit, changes)
+                handover.move(item, self.places[item], self.is_refit, changes)
         if self.is_refit or (self.earlier and is_as_written(self.earlier) and has_only_copies(self.earlier)):
             if not self.is_refit:
                 discard_copies(self.earlier, changes)

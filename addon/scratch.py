@@ -35,6 +35,23 @@ def evaluated(item: Any, scene: Any) -> Any:
     return item.evaluated_get(scene.view_layers[0].depsgraph)
 
 
+def update_places(objects: Iterable[Any]) -> None:
+    """A script may just have moved something, and Blender does not work out where disabled objects are."""
+    context: Any = bpy.context
+    graph, collection = context.evaluated_depsgraph_get(), context.scene.collection
+    disabled = {item: item.hide_viewport for item in objects if not item.evaluated_get(graph).is_evaluated}
+    outside = [item for item in disabled if item not in collection.objects.values()]
+    for item in outside:
+        collection.objects.link(item)
+    for item in disabled:
+        item.hide_viewport = False
+    context.view_layer.update()
+    for item, was_hidden in disabled.items():
+        item.hide_viewport = was_hidden
+    for item in outside:
+        collection.objects.unlink(item)
+
+
 @contextmanager
 def editing(item: Any) -> Iterator[None]:
     """Edit Mode on an object that is in no scene yet. It would take in every selected object, so none is."""

@@ -9,13 +9,12 @@ import numpy as np
 
 from .applying import apply_modifiers
 from .arrays import read_floats, write
-from .character import ancestors
-from .clips import ORIGINAL, add_track, clips_of, players
+from .clips import ORIGINAL, add_track, players, track_spare_clips
 from .curves import ROTATIONS, curves_of
 from .names import bone_shapes
 from .records import PROPERTY
 from .rig import silence
-from .rig_record import is_fitted
+from .rig_record import fitted_for
 from .uv_maps import rendered_map
 
 _blender: Any = bpy
@@ -23,29 +22,40 @@ _PLACE = ("location", *ROTATIONS, "scale")
 
 
 def stage(named: Collection[Any]) -> None:
-    """Leave what is visible or `named`, with its armatures and parents and their clips, as it is seen."""
-    scene = _blender.context.scene
-    shown = ({item for item in scene.objects if item.visible_get()} - bone_shapes()) | set(named)
-    rigs = {one.object for item in shown for one in item.modifiers if one.type == "ARMATURE"} - {None}
-    kept = shown | rigs | {parent for item in shown | rigs for parent in ancestors(item)}
+    """Leave what is visible or `named`, as it is seen; cameras and sockets; and what those need, with their clips."""
+    scene, data = _blender.context.scene, _blender.data
     _blender.ops.object.make_local(type="ALL")
-    for item in kept:
-        if item.name not in scene.collection.objects:  # its own collection may be hidden
-            scene.collection.objects.link(item)
+    shown = ({item for item in scene.objects if item.visible_get()} - bone_shapes()) | set(named)
+    _show(named)
+    for item in (item for item in shown if item.type == "MESH"):
+        apply_modifiers(item)  # while the hidden objects that they use are there
+        _put_rendered_map_first(item.data)
+    markers = {item for item in scene.objects if item.type in ("CAMERA", "EMPTY") and not item.instance_collection}
+    kept = _with_needs(shown | (markers - bone_shapes()))
+    _show(kept)
+    for item in (item for item in kept - shown if item.type == "MESH"):  # a parent, or a constraint's target
+        item.data = data.meshes.new(item.name)
+    for rig in (item for item in kept if item.type == "ARMATURE" and not fitted_for(item)):
+        track_spare_clips(rig, data.actions)
+    data.batch_remove(set(data.objects) - kept - _instanced(kept))
+    _forget_meshkin()
+
+
+def _show(objects: Collection[Any]) -> None:
+    collection = _blender.context.scene.collection
+    for item in objects:
+        if not item.visible_get() and item not in collection.objects.values():  # its own collection may be hidden
+            collection.objects.link(item)
         item.hide_viewport = item.hide_render = False
         item.hide_set(False)
-    for item in (item for item in kept if item.type == "MESH"):
-        if item in shown:
-            apply_modifiers(item)  # while the hidden objects that they use are there
-            _put_rendered_map_first(item.data)
-        else:  # only a parent
-            item.data = _blender.data.meshes.new(item.name)
-    for rig in (item for item in kept if item.type == "ARMATURE" and not is_fitted(item)):
-        used = {holder.action for holder in players(rig)}
-        for action, slot in [clip for clip in clips_of(rig, _blender.data.actions) if clip[0] not in used]:
-            add_track(rig, action.name, action, slot)
-    _blender.data.batch_remove(set(_blender.data.objects) - kept - _instanced(kept))
-    _forget_meshkin()
+
+
+def _with_needs(objects: set[Any]) -> set[Any]:
+    """With their parents, their armatures, and what their constraints and drivers look at."""
+    users, shapes = _blender.data.user_map(key_types={"OBJECT"}, value_types={"OBJECT"}), bone_shapes()
+    while needed := {item for item, own in users.items() if own & objects} - objects - shapes:
+        objects = objects | needed
+    return objects
 
 
 def _clips_on_tracks(item: Any) -> list[Any]:
@@ -62,7 +72,7 @@ def _clips_on_tracks(item: Any) -> list[Any]:
 
 
 def clips_as_takes(scene: Any) -> bool:
-    """For a format that takes each strip by itself, and the current frame as the rest. Returns whether there are any."""
+    """For a format that takes each strip alone, and the current frame as the rest. Returns whether there are any."""
     strips = [strip for item in scene.objects for strip in _clips_on_tracks(item)]
     for item in {strip.id_data for strip in strips}:
         for channel in _PLACE:

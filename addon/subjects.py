@@ -13,7 +13,7 @@ from ..core.errors import MeshkinError
 from ..core.mesh import Mesh
 from ..core.request import Request
 from ..core.topology import same_order
-from .character import Character, is_hung, read_character
+from .character import Character, props_of, read_character
 from .marks import EXCLUDED, marks
 from .modifiers import is_modified, posed_positions
 
@@ -45,13 +45,9 @@ class Subjects:
             self.seen.mesh,
             exclude_source=ours,
             exclude_target=theirs,
-            props=(_props(self.source), _props(self.seen)),
+            props=(props_of(self.source), props_of(self.seen)),
             **options,
         )
-
-
-def _props(character: Character) -> np.ndarray:
-    return np.repeat([is_hung(part.object) for part in character], [len(part.data.vertices) for part in character])
 
 
 def own_vertices(character: Character, seen: Character) -> np.ndarray:

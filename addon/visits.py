@@ -63,8 +63,11 @@ def visiting(source: Stash, targets: list[Any]) -> Iterator[Visit]:
     data.batch_remove((visitors - staying - shapes) | (set() if bound & visitors else set(visit.clips)))
     # With the originals and an earlier transfer's copies gone, what is new can have their names.
     for action in set(data.actions) - known:
-        if action.get(ORIGINAL, action.name) not in data.actions:
-            action.name = action[ORIGINAL]
+        holder = data.actions.get(name := action.get(ORIGINAL, action.name))
+        if holder in known and holder.users <= holder.use_fake_user and not holder.library:
+            holder.name = f"{name} (unused)"
+        if name not in data.actions:
+            action.name = name
     for blocks, old_names in zip((data.materials, data.images), taken, strict=True):
         for block in [one for one in blocks if one.name not in old_names and not one.library]:
             if (name := unnumbered(block.name)) in old_names and name not in blocks:

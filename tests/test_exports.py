@@ -57,7 +57,10 @@ def add_half():
 def clip_frames(blender, path):
     """Each clip's action, and its last frame."""
     if not path.suffix.startswith(".usd"):
-        return {action.name.split("|")[-1]: (action, action.frame_range[1]) for action in blender.data.actions}
+        actions = [
+            one for one in blender.data.actions if "|" not in one.name or " rig|" in one.name
+        ]  # FBX has object|take
+        return {action.name.split("|")[-1]: (action, action.frame_range[1]) for action in actions}
     blender.utils.expose_bundled_modules()
     from pxr import Usd
 

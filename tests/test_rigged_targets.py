@@ -41,7 +41,7 @@ def test_the_old_rig_is_named_and_kept_with_its_clips(blender, rigged):
     assert old.animation_data.nla_tracks.keys() == ["Nod", "Spare"] and spare.users and not old.visible_get()
 
 
-def test_sockets_props_and_hidden_outfits_come_along(blender, rigged):
+def test_sockets_props_and_hidden_outfits_come_along(blender, rigged, tmp_path):
     source, target, old = rigged
     socket, held, hat = add_socket(old, "Trunk"), add_socket(old, "Leg", "Held"), add_mesh("Hat", sphere(1, 0.1))
     hat.parent, held.parent, held.location = socket, None, (0, 0, 1.8)
@@ -50,10 +50,17 @@ def test_sockets_props_and_hidden_outfits_come_along(blender, rigged):
     coat = add_mesh("Coat", cloth := box([-0.3, -0.3, 0.5], [0.3, 0.3, 2], 2))
     coat.parent = coat.modifiers.new("Armature", "ARMATURE").object = old
     weigh(coat, {"Leg": 1 - upper(cloth.vertices[:, 2]), "Trunk": upper(cloth.vertices[:, 2])})
-    coat.hide_set(True)
+    coat.data.transform(Matrix.Translation((0, 0, -5)))
+    coat.location.z = 5
     before = [place_of(blender, item) for item in (socket, held, hat)]
+    coat.hide_viewport = hat.hide_viewport = socket.hide_viewport = True
+    blender.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))  # which forgets where hidden things are
+    blender.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
+    names = ("Source", "Target", "Old", "Socket", "Held", "Hat", "Coat")
+    source, target, old, socket, held, hat, coat = (blender.data.objects[name] for name in names)
     carry(source, target)
     assert not old.children and not coat.visible_get()
+    coat.hide_viewport = hat.hide_viewport = socket.hide_viewport = False
     assert weights(coat)["High"] == pytest.approx(upper(cloth.vertices[:, 2]), abs=0.15)
     play_clip(target.find_armature(), "Bow")
     for item, place in zip((socket, held, hat), before, strict=True):
@@ -62,9 +69,10 @@ def test_sockets_props_and_hidden_outfits_come_along(blender, rigged):
     assert seen(coat)[collar] == pytest.approx(bowed(cloth.vertices[collar]), abs=0.02)
 
 
-def test_a_rig_that_mostly_moves_something_else_stays_in_use(blender, rigged):
+@pytest.mark.parametrize("reach", [0.3, 0.9])
+def test_a_rig_that_mostly_moves_something_else_stays_in_use(blender, rigged, reach):
     source, target, old = rigged
-    cuff = add_mesh("Cuff", box([-0.3, -0.3, 0.7], [0.3, 0.3, 1.3], 2))
+    cuff = add_mesh("Cuff", box([-0.3, -0.3, 1 - reach], [0.3, 0.3, 1 + reach], 2))
     cuff.modifiers.new("Armature", "ARMATURE").object = old
     carry(source, cuff)
     assert target.find_armature() == old != cuff.find_armature() and old.visible_get()
@@ -73,8 +81,13 @@ def test_a_rig_that_mostly_moves_something_else_stays_in_use(blender, rigged):
 def test_a_posed_target_does_not_jump_and_its_clips_owe_nothing_to_that_pose(blender, rigged):
     source, target, old = rigged
     hat = add_mesh("Hat", sphere(1, 0.1))
-    hat.parent = add_socket(old, "Trunk")
-    for name, turn in (("Leg", (0.95, 0, 0, 0.3)), ("Trunk", (0.9, -0.4, 0.1, 0))):
+    blender.context.view_layer.objects.active = old
+    blender.ops.object.mode_set(mode="EDIT")
+    (slot := old.data.edit_bones.new("Slot")).parent = old.data.edit_bones["Trunk"]
+    slot.head, slot.tail = (0, 0, 1.8), (0, 0, 2)
+    blender.ops.object.mode_set(mode="OBJECT")
+    hat.parent = add_socket(old, "Slot")
+    for name, turn in (("Slot", BENT), ("Leg", (0.95, 0, 0, 0.3)), ("Trunk", (0.9, -0.4, 0.1, 0))):
         old.pose.bones[name].rotation_quaternion = turn
     before = [seen(target), seen(hat)]
     carry(source, [target, hat], np.vstack([FINE.vertices, sphere(1, 0.1).vertices + [0, 0, 2]]))

@@ -1,6 +1,7 @@
 """Everything in the open .blend, as plain values that can be compared."""
 
 import bpy
+from meshkin.addon.scratch import update_places
 
 # What Blender makes anew for each session or each evaluation, and ways back up or out to the interface.
 _SKIPPED = {"rna_type", "session_uid", "original", "preview", "depsgraph", "execution_time", "is_dirty", "bindcode"}
@@ -11,7 +12,7 @@ _KINDS += ["collections", "scenes"]
 
 
 def whole_file():
-    bpy.context.view_layer.update()
+    update_places(bpy.data.objects)  # so that the bounds of hidden objects are current too
     found = {}
     for kind in _KINDS:
         for block in getattr(bpy.data, kind):

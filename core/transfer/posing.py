@@ -7,7 +7,8 @@ from ..geometry import nearest_rotations
 from .rig import skinned
 from .skeleton import Bones
 
-_ROUNDS = 8  # over all the bones. The first does nearly all; the rest settle the skin that two bones share
+_ROUNDS = 8  # over all the bones, to settle the skin that two of them share
+_DAMPING = 0.01  # towards the first fit. With none, a bone of slight weights flies off to mend the last error
 _MOST_POINTS = 20_000
 _STEADYING = 1e-4  # against a bone's own spread: keeps one with a sliver of skin turning with its anchor
 
@@ -23,30 +24,40 @@ def fit_pose(
     """(bones, 3, 4): the rigid motions whose skinning takes the `rest` points nearest to the `posed` ones.
 
     This is the bone update of smooth skinning decomposition (Le and Deng 2012). A `connected` bone turns about its
-    head, which its parent places. A bone with no skin moves with its anchor.
+    head, which its parent places, and an IK goal stays at the end of its chain.
+    A bone with no skin moves with its anchor.
     """
     rows = np.random.default_rng(0).permutation(len(rest))[:_MOST_POINTS]
     rest, posed, weights = rest[rows], posed[rows], weights[rows]
     columns, motions = weights.tocsc(), np.tile(np.eye(3, 4), (len(bones), 1, 1))
-    for step in range(_ROUNDS):
-        residuals = posed - skinned(rest, weights, motions)[0]
-        for bone, anchor in anchors.items():
-            members = slice(*columns.indptr[bone : bone + 2])
-            own, share = columns.indices[members], columns.data[members]
-            old, held = motions[bone].copy(), motions[anchor] if anchor >= 0 else np.eye(3, 4)
-            if not len(own):
-                motions[bone] = held
-                continue
-            # At first no other bone is in place, so each goes by the skin that is most its own.
-            goals = _moved(old, rest[own]) + residuals[own] / share[:, None] if step else posed[own]
-            say = share ** (2 if step else 8)
-            start, end = (np.average(points, axis=0, weights=say) for points in (rest[own], goals))
-            if connected[bone]:
-                start, end = bones.heads[bone], _moved(motions[bones.parents[bone]], bones.heads[bone])
-            spread = ((goals - end).T * say) @ (rest[own] - start)
-            rotation = nearest_rotations(spread + (_STEADYING * np.linalg.norm(spread) + 1e-30) * held[:, :3])
-            motions[bone] = np.column_stack([rotation, end - rotation @ start])
-            residuals[own] -= share[:, None] * _moved(motions[bone] - old, rest[own])
+    skins = {bone: slice(*columns.indptr[bone : bone + 2]) for bone in anchors}
+
+    carriers = np.where(connected, bones.parents, -1)
+    for chain in (chain for chain in bones.chains if chain.goal >= 0):
+        carriers[chain.goal] = chain.last
+
+    def solved(bone: int, points: np.ndarray, goals: np.ndarray, say: np.ndarray) -> np.ndarray:
+        held = motions[anchors[bone]] if anchors[bone] >= 0 else np.eye(3, 4)
+        if not len(points):
+            return held
+        start, end = (np.average(one, axis=0, weights=say) for one in (points, goals))
+        if carriers[bone] >= 0:
+            start, end = bones.heads[bone], _moved(motions[carriers[bone]], bones.heads[bone])
+        spread = ((goals - end).T * say) @ (points - start)
+        rotation = nearest_rotations(spread + (_STEADYING * np.linalg.norm(spread) + 1e-30) * held[:, :3])
+        return np.column_stack([rotation, end - rotation @ start])
+
+    # At first each bone goes by the skin that is most its own.
+    for bone, members in skins.items():
+        own = columns.indices[members]
+        motions[bone] = solved(bone, rest[own], posed[own], columns.data[members] ** 4)
+    first, residuals = motions.copy(), posed - skinned(rest, weights, motions)[0]
+    for bone, members in list(skins.items()) * _ROUNDS:
+        own, share, old = columns.indices[members], columns.data[members, None], motions[bone].copy()
+        points, say = rest[own], share**2 + _DAMPING
+        goals = share**2 * _moved(old, points) + share * residuals[own] + _DAMPING * _moved(first[bone], points)
+        motions[bone] = solved(bone, points, goals / say, say[:, 0])
+        residuals[own] -= share * _moved(motions[bone] - old, points)
     return motions
 
 
