@@ -10,6 +10,7 @@ from ..core.surface.closest import Finder
 from .arrays import read_floats, read_indices, rest_positions, write
 from .build import key_offsets
 from .clips import add_track
+from .drivers import redirect_drivers
 from .scratch import evaluated, remove
 from .shape_keys import add_key
 from .stored import topology
@@ -79,9 +80,8 @@ def _add_keys(item: Any, originals: list[Any], offsets: list[np.ndarray]) -> Non
     if originals and (old := originals[0].id_data.animation_data):
         new = item.data.shape_keys.animation_data_create()
         for curve in old.drivers:
-            for variable in new.drivers.from_existing(src_driver=curve).driver.variables:
-                for target in (target for target in variable.targets if target.id == old.id_data):
-                    target.id = new.id_data
+            new.drivers.from_existing(src_driver=curve)
+        redirect_drivers(new.id_data, {old.id_data: new.id_data})
         if old.action:
             new.action, new.action_slot = old.action, old.action_slot
         for track in old.nla_tracks:

@@ -8,20 +8,30 @@ _LENGTHS = {"STRETCH_TO": "rest_length", "LIMIT_DISTANCE": "distance"}
 _STILL, _SLIGHT = 1e-4, 0.35  # radians that a constraint turns its bone at rest
 
 
-def refit_constraints(rig: Any, original: Any, mutes_others: bool) -> None:
-    """Rest lengths and inverses are taken afresh. Constraints on other objects are muted if those are by the source."""
+def refit_constraints(rig: Any, original: Any, earlier: Any) -> None:
+    """Rest lengths and inverses are taken afresh. A constraint on another object, which is by the source, is muted.
+
+    In a copy of an `earlier` fit, such a constraint may be the artist's, and is left alone.
+    """
     for bone in rig.pose.bones:
         for constraint in bone.constraints:
             target = getattr(constraint, "target", None)
             if target not in (None, rig):
-                constraint.enabled = constraint.enabled and not mutes_others
+                constraint.enabled = constraint.enabled and bool(earlier)
             elif target and constraint.subtarget in rig.data.bones:
                 if setting := _LENGTHS.get(constraint.type):
-                    old, new = (_distance(armature, bone.name, constraint) for armature in (original, rig))
-                    setattr(constraint, setting, getattr(constraint, setting) * new / (old or new or 1))
+                    # From the source's where it has one, or each fit would add to the last one's error.
+                    model = _namesake(original, bone, constraint) or _namesake(earlier, bone, constraint)
+                    old, new = _distance(model.id_data, bone.name, model), _distance(rig, bone.name, constraint)
+                    setattr(constraint, setting, getattr(model, setting) * new / (old or new or 1))
                 elif constraint.type == "CHILD_OF":
                     rest = rig.matrix_world @ rig.data.bones[constraint.subtarget].matrix_local
                     constraint.inverse_matrix = rest.inverted_safe()
+
+
+def _namesake(armature: Any, bone: Any, constraint: Any) -> Any:
+    own = armature.pose.bones[bone.name].constraints.get(constraint.name) if bone.name in armature.pose.bones else None
+    return own if own and own.type == constraint.type and own.subtarget == constraint.subtarget else None
 
 
 def settled_poses(rig: Any) -> dict[str, tuple[Any, Any, Any]]:

@@ -1,4 +1,4 @@
-"""Copy the drivers of shape keys, and point them at the target."""
+"""Copy drivers, and point them at other data."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,3 +30,11 @@ def copy_drivers(originals: list[Any], copies: Mapping[str, Any], stand_ins: Map
                     new = stand_ins[target.id]
                     target.id, target.data_path = keys if new is None else new, renamed(target.data_path)
             copy.driver.expression = copy.driver.expression  # which makes Blender look at it afresh
+
+
+def redirect_drivers(owner: Any, stand_ins: Mapping[Any, Any]) -> None:
+    """Make its drivers look at each block's stand-in."""
+    for curve in animation.drivers if (animation := getattr(owner, "animation_data", None)) else []:
+        for target in (target for variable in curve.driver.variables for target in variable.targets):
+            if target.id in stand_ins:
+                target.id = stand_ins[target.id]

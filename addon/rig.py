@@ -17,6 +17,7 @@ from ..core.transfer.weights import Groups
 from .arrays import transformed
 from .character import Character, link_beside, rest_matrix
 from .constraints import refit_constraints, settled_poses
+from .drivers import redirect_drivers
 from .scratch import editing
 from .vertex_groups import read_groups
 
@@ -74,6 +75,8 @@ def new_armature(original: Any, fitted: FittedRig, body: Any, name: str, earlier
     rig = model.copy()
     rig.data = model.data.copy()
     rig.name = rig.data.name = name
+    for owner in (rig, rig.data):
+        redirect_drivers(owner, {model: rig, model.data: rig.data})
     rig.parent, rig.hide_viewport, rig.hide_select, rig.data.pose_position = None, False, False, "POSE"
     if not earlier:
         rig.constraints.clear()
@@ -82,7 +85,7 @@ def new_armature(original: Any, fitted: FittedRig, body: Any, name: str, earlier
         turned = Matrix(fitted.heading.tolist()) @ original.matrix_world.to_3x3()
         rig.matrix_world = Matrix.Translation(rest_matrix(body).translation) @ turned.to_4x4()
         _write_bones(rig, original.data.bones.keys(), fitted.bones, model.matrix_world)
-        refit_constraints(rig, model, mutes_others=not earlier)
+        refit_constraints(rig, original, earlier)
         if poses := settled_poses(rig):
             with editing(rig):
                 for bone_name, (head, tail, z_axis) in poses.items():

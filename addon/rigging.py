@@ -34,9 +34,9 @@ class Rigging:
         if self.parts and not plan.choices.edits_weights() and plan.target.armature() != self.rig:
             self.old = read_old_rig(plan.target, self.bound, [self.original, *(it.object for it in plan.source)])
         leaving = self.old.armature if self.old and self.old.is_given_up else None
-        self.earlier = leaving if leaving and carried.rig and fitted_for(leaving) else None
+        self.earlier = leaving if leaving and fitted_for(leaving) else None
         # The earlier rig is fitted again, so that all that the artist has done to it stays.
-        self.is_refit = bool(self.earlier and is_copy_of(self.earlier, self.original))
+        self.is_refit = bool(self.earlier and carried.rig and is_copy_of(self.earlier, self.original))
         moved = [*self.bound, *(self.old.followers if self.old else [])]
         keeps_grips = self.old and not (self.is_refit or plan.choices.rest_pose)
         self.places = {

@@ -9,6 +9,7 @@ import bpy
 
 from .binding import SKINNING
 from .character import Character
+from .drivers import redirect_drivers
 from .group_names import group_settings
 from .linking import check_local
 from .records import unnumbered
@@ -124,10 +125,7 @@ def _point_drivers(old: Any, new: Any) -> None:
     """`user_remap` would give the old mesh the new shape keys too, and they would be removed with it."""
     users = _blender.data.user_map(subset=[old])[old]
     for owner in [*users, *(user.node_tree for user in users if getattr(user, "node_tree", None))]:
-        for curve in animation.drivers if (animation := getattr(owner, "animation_data", None)) else []:
-            for target in (target for variable in curve.driver.variables for target in variable.targets):
-                if target.id == old:
-                    target.id = new
+        redirect_drivers(owner, {old: new})
 
 
 @contextmanager

@@ -11,9 +11,12 @@ import bpy
 
 from ..core.errors import MeshkinError
 from .character import ancestors, armature_of
-from .clips import ORIGINAL
+from .clips import ORIGINAL, players, record_copy, track_spare_clips
 from .files import open_scene
 from .records import unnumbered
+from .rig_record import record_rig
+from .scratch import remove
+from .stored import largest
 
 _blender: Any = bpy  # its `data` is replaced whenever a file is opened
 
@@ -43,13 +46,14 @@ def stash(meshes: list[Any], library: Path) -> Stash:
 
 @contextmanager
 def visiting(source: Stash, targets: list[Any]) -> Iterator[Visit]:
-    """The source, in the open scene for the length of the block."""
+    """The source, in the open scene for the length of the block. Only what the target then uses of it stays."""
     data = _blender.data
-    known, taken = {*data.objects, *data.actions}, [set(blocks.keys()) for blocks in (data.materials, data.images)]
+    known, taken = set(data.user_map()), {(block.id_type, block.name) for block in (*data.materials, *data.images)}
     with data.libraries.load(str(source.library)) as (offered, wanted):
         names = list(offered.actions)
         wanted.objects, wanted.actions = list(source.names), list(names)
-    visitors = set(data.objects) - known  # the meshes, with their armatures and parents
+    brought = {block for block in data.user_map() if block not in known and block.id_type != "LIBRARY"}
+    visitors = brought & set(data.objects)  # the meshes, with their armatures and parents
     scene: Any = bpy.context.scene
     for item in visitors:
         scene.collection.objects.link(item)
@@ -57,20 +61,41 @@ def visiting(source: Stash, targets: list[Any]) -> Iterator[Visit]:
     # An armature that the target is now bound to stays, with its actions. So do bone shapes, out of the scene.
     bound = {rig for item in targets if (rig := armature_of(item))}
     staying = bound | {parent for rig in bound for parent in ancestors(rig)}
+    for rig in bound & visitors:
+        _record_as_copy(rig, largest(targets), visit.clips)
     for item in visitors - staying:
         scene.collection.objects.unlink(item)
     shapes = {bone.custom_shape for item in scene.objects if item.pose for bone in item.pose.bones}
-    data.batch_remove((visitors - staying - shapes) | (set() if bound & visitors else set(visit.clips)))
-    # With the originals and an earlier transfer's copies gone, what is new can have their names.
+    leaving, brought = visitors - staying - shapes, brought - set(visit.clips)
+    leaving |= set() if bound & visitors else set(visit.clips)
+    while leaving:
+        remove(leaving)
+        brought &= set(data.user_map())
+        leaving = {block for block in brought if block.users <= block.use_fake_user}
+    _give_names_back(known, taken)
+
+
+def _record_as_copy(rig: Any, body: Any, clips: dict[Any, str]) -> None:
+    """The source's own armature stays for a garment. The next transfer may replace it, as it would a fitted one."""
+    track_spare_clips(rig, clips)
+    record_rig(rig, rig, body, {}, None)
+    for action in {holder.action for holder in players(rig)}:
+        action[ORIGINAL] = clips.get(action, action.name)
+        record_copy(action)
+
+
+def _give_names_back(known: set[Any], taken: set[tuple[str, str]]) -> None:
+    """With the originals and an earlier transfer's copies gone, what is new can have their names."""
+    data = _blender.data
     for action in set(data.actions) - known:
         holder = data.actions.get(name := action.get(ORIGINAL, action.name))
         if holder in known and holder.users <= holder.use_fake_user and not holder.library:
             holder.name = f"{name} (unused)"
         if name not in data.actions:
             action.name = name
-    for blocks, old_names in zip((data.materials, data.images), taken, strict=True):
-        for block in [one for one in blocks if one.name not in old_names and not one.library]:
-            if (name := unnumbered(block.name)) in old_names and name not in blocks:
+    for blocks in (data.materials, data.images):
+        for block in set(blocks) - known:
+            if (block.id_type, name := unnumbered(block.name)) in taken and name not in blocks and not block.library:
                 block.name = name
 
 

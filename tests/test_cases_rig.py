@@ -165,9 +165,12 @@ def test_a_rigify_rig_rests_and_plays(blender):
         animate(original, {(name, "location"): move for name, move in moves.items()})
         blender.context.scene.frame_set(1)
         rest = read_character([target]).mesh.vertices
-        carry(source, target, points)
+        for _ in range(2):
+            carry(source, target, points)
         assert seen(target) == pytest.approx(rest, abs=3e-3)
         play(rig := target.find_armature())
+        drivers = [curve.driver for owner in (rig, rig.data) for curve in owner.animation_data.drivers]
+        assert {aim.id for one in drivers for variable in one.variables for aim in variable.targets} == {rig}
         limbs = [f"DEF-{name}.{side}" for name in ("upper_arm", "forearm", "thigh", "shin") for side in "LR"]
         for frame in (5, 9):
             blender.context.scene.frame_set(frame)

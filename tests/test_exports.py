@@ -1,6 +1,7 @@
 """Each format is read back, and holds what the message says."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -32,7 +33,9 @@ def transferred(blender, tmp_path, monkeypatch):
     source.data.color_attributes.new("Tint", "BYTE_COLOR", "POINT")
     blender.ops.wm.save_as_mainfile(filepath=str(tmp_path / "source.blend"), copy=True)
     blender.ops.wm.read_homefile(use_empty=True)
-    monkeypatch.setattr(Request, "matched", lambda it, *_: true_match(it.source, it.target.vertices))
+    monkeypatch.setattr(
+        Request, "matched", lambda it, *_: replace(true_match(it.source, it.target.vertices), garment=bool(it.garment))
+    )
 
     def run(suffix, target=tmp_path / "knight.blend", **settings):
         if not target.exists():
@@ -128,12 +131,14 @@ def test_baked_textures_come_out_on_their_map_and_what_is_left_out_is_said(blend
     assert np.corrcoef(found, heights)[0, 1] > 0.95
 
 
-def test_an_output_that_is_transferred_to_again_has_each_thing_once(blender, transferred):
+@pytest.mark.parametrize(("textures", "garment"), [("auto", False), ("always", False), ("auto", True)])
+def test_an_output_that_is_transferred_to_again_has_each_thing_once(blender, transferred, textures, garment):
     add_target()
-    _, output, _ = transferred(".blend")
+    _, output, _ = transferred(".blend", textures=textures, texture_size=16, garment=garment)
+    assert (len(blender.data.materials), len(blender.data.images)) == (1, 2)
     kinds = ("objects", "actions", "materials", "images", "armatures")
     before = {kind: getattr(blender.data, kind).keys() for kind in kinds}
-    transferred(".blend", output)
+    transferred(".blend", output, texture_size=16, garment=garment)
     assert {kind: getattr(blender.data, kind).keys() for kind in kinds} == before
 
 
