@@ -12,6 +12,9 @@ from ..core.transfer.seams import Crossings, crossings
 from ..core.transfer.uvs import UvMap
 from .arrays import rest_positions, write
 from .character import Character, Part
+from .outdated import look_still_unedited
+from .shape_keys import keys_still_unedited
+from .vertex_groups import groups_still_unedited
 
 
 def cut_along_seams(found: Correspondence, source: Character, target: Character, uvs: np.ndarray) -> Correspondence:
@@ -21,7 +24,8 @@ def cut_along_seams(found: Correspondence, source: Character, target: Character,
     for part in target:
         edges = part.spans["EDGE"]
         own = np.flatnonzero((cuts.edges >= edges.start) & (cuts.edges < edges.stop))
-        rows += [np.arange(count)[part.vertices], count + _cut(part, cuts, own)]
+        with look_still_unedited(part), keys_still_unedited(part.object), groups_still_unedited(part):
+            rows += [np.arange(count)[part.vertices], count + _cut(part, cuts, own)]
     faces = np.append(found.faces, cuts.faces)
     return replace(
         found,

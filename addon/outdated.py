@@ -1,6 +1,7 @@
 """The UV maps, attributes and materials of an earlier transfer, which the next one takes back before it writes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,8 +36,7 @@ class Outdated:
 def find_outdated(part: Part, has_maps: bool, attributes: Collection[str], sources: Collection[Any]) -> Outdated:
     """For a transfer that brings UV maps or not, and these attributes, from a source with these materials."""
     data, earlier = part.data, recorded(part.data, "materials")
-    written = {name: known for name, known in recorded(data, "layers").items() if name in data.attributes}
-    unedited = [name for name, known in written.items() if _layer_digest(data, name) == known]
+    written, unedited = recorded(data, "layers"), _unedited_layers(data)
     rendered = [layer.name for layer in data.uv_layers if layer.active_render]
     slots, is_baked = _unedited_slots(part, earlier, sources), earlier.get("baked", False)
     if not is_baked and any(name in written and name not in unedited for name in rendered):
@@ -92,6 +92,21 @@ def record_materials(part: Part, slots: int, is_baked: bool) -> None:
     record(part.data, "materials", {"slots": digests, "faces": _faces_digest(part), "baked": is_baked})
 
 
+@contextmanager
+def look_still_unedited(part: Part) -> Iterator[None]:
+    """What was unedited before the block, which cuts the mesh, is so after it."""
+    data, materials = part.data, recorded(part.data, "materials")
+    layers, has_same_faces = _unedited_layers(data), materials.get("faces") == _faces_digest(part)
+    yield
+    record(data, "layers", recorded(data, "layers") | {name: _layer_digest(data, name) for name in layers})
+    if has_same_faces:
+        record(data, "materials", materials | {"faces": _faces_digest(part)})
+
+
+def _unedited_layers(data: Any) -> list[str]:
+    return [name for name, known in recorded(data, "layers").items() if known and _layer_digest(data, name) == known]
+
+
 def _unedited_slots(part: Part, earlier: dict[str, Any], sources: Collection[Any]) -> int:
     """All or none. A material that the source has too is the source's, however it has been changed."""
     if not 0 < (count := len(earlier.get("slots", ()))) <= len(materials := own_materials(part)):
@@ -104,7 +119,7 @@ def _unedited_slots(part: Part, earlier: dict[str, Any], sources: Collection[Any
 
 
 def _layer_digest(data: Any, name: str) -> str:
-    return digest(attribute_values(data.attributes[name]))
+    return digest(attribute_values(data.attributes[name])) if name in data.attributes else ""
 
 
 def _faces_digest(part: Part) -> str:

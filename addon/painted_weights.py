@@ -11,16 +11,20 @@ import numpy as np
 
 from ..core.transfer.weights import Groups
 from .arrays import read_floats, write
+from .character import armature_of
 from .records import record, recorded
 
 _CHECKSUMS = ".meshkin_weights"
 _TOUCHED = 1e-4  # a checksum that is off by more than rounding
 
 
-def painted_vertices(data: Any, old: Groups, coming: Groups) -> np.ndarray:
-    """(vertices,) True for none if the weights that are coming are for another skeleton."""
-    bones = recorded(data, "weights").get("bones", [])
-    if _CHECKSUMS not in data.attributes or not set(bones) <= set(coming.names):
+def painted_vertices(item: Any, old: Groups, coming: Groups) -> np.ndarray:
+    """(vertices,) True for none if the weights are, or will be, for another skeleton than the earlier transfer's."""
+    data, rig = item.data, armature_of(item)
+    bones = set(recorded(data, "weights").get("bones", []))
+    if rig and not recorded(rig.data, "rig"):  # bones that the artist adds to a fitted rig stay, and others do not
+        bones.update(compress(old.names, old.deforming))
+    if _CHECKSUMS not in data.attributes or not bones <= set(coming.names):
         return np.zeros(len(data.vertices), bool)
     given, now = _stored(data), _checksums(old)
     return given.any(axis=1) & now.any(axis=1) & (np.abs(now - given).max(axis=1) > _TOUCHED)

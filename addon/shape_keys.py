@@ -1,6 +1,7 @@
 """Read and write shape keys."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,6 +111,12 @@ class KeyWriter:
         """Whether its range, mask and the like are as they were written."""
         return self.written[key.name]["is_settable"]
 
+    def accept(self, names: list[str]) -> None:
+        """Take these keys, as they are now, for unedited."""
+        for name in names:
+            self.records[name]["sketch"] = self._sketch(self._offsets(self.item.data.shape_keys.key_blocks[name]))
+        self.finish()
+
     def finish(self) -> None:
         for name, entry in self.written.items():
             if entry.pop("is_settable"):
@@ -122,6 +129,15 @@ class KeyWriter:
 
     def _sketch(self, offsets: np.ndarray) -> list[float]:
         return (self.directions @ offsets.astype(np.float32).ravel()).tolist()
+
+
+@contextmanager
+def keys_still_unedited(item: Any) -> Iterator[None]:
+    """What was unedited before the block, which cuts the mesh, is so after it."""
+    names = [key.name for key in KeyWriter(item).unedited.values()] if recorded(item.data, "keys") else []
+    yield
+    if names:
+        KeyWriter(item).accept(names)
 
 
 def _settings_digest(key: Any) -> str:

@@ -1,6 +1,7 @@
 """Read and write vertex groups."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -12,10 +13,10 @@ from ..core.errors import MeshkinError
 from ..core.transfer.choices import Choices, PartMode
 from ..core.transfer.weights import Groups, chosen, merged, with_bones_of
 from .character import Character, Part, armature_of, hung_from
-from .group_names import artists_masks, free_group_name, remember, set_aside
+from .group_names import artists_masks, digests, free_group_name, remember, set_aside
 from .marks import selection
 from .painted_weights import painted_vertices, record_weights
-from .records import recorded
+from .records import record, recorded
 
 
 def read_groups(parts: Iterable[Part], armature: Any) -> Groups:
@@ -60,7 +61,7 @@ def write_groups(
     picked |= [name in needed and names[name] not in existing for name in carried.names]
     carried = replace(carried, names=list(names.values()))
     new = merged(carried, old, picked, locked, share, choices.influences)
-    painted = painted_vertices(part.data, old, carried) & new.deforming.any()
+    painted = painted_vertices(item, old, carried) & new.deforming.any()
     if painted.any() and not choices.edits_weights():
         new = with_bones_of(old, new, painted)
         remarks.append(f"kept the weights that you painted on {painted.sum():,} of {item.name}'s vertices")
@@ -70,6 +71,17 @@ def write_groups(
     if not choices.edits_weights():
         remember(item, new)
     return names
+
+
+@contextmanager
+def groups_still_unedited(part: Part) -> Iterator[None]:
+    """What was unedited before the block, which cuts the mesh, is so after it."""
+    known = recorded(part.data, "groups")
+    names = [name for name, now in digests(_old_groups(part)).items() if known.get(name) == now] if known else []
+    yield
+    if names:
+        now = digests(_old_groups(part))
+        record(part.data, "groups", known | {name: now[name] for name in names})
 
 
 def _make_way(

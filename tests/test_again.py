@@ -9,6 +9,7 @@ from meshkin.addon.curves import curves_of
 from meshkin.addon.images import read_image
 from meshkin.addon.uv_maps import rendered_map, unwrapped
 from scenes import add_image, add_material, add_socket, add_uvs, carry, corners_of, offsets, seen, uvs_of, weights
+from scipy.spatial.transform import Rotation
 
 TOP = HEIGHTS > 1.6
 
@@ -54,6 +55,25 @@ def test_a_corrected_transfer_leaves_the_file_as_if_it_had_been_right_at_once(bl
     assert files[0][0] == files[1][0] and all(map(np.array_equal, *pixels))
     for corrected, right in zip(files[0][1], files[1][1], strict=True):
         assert corrected == pytest.approx(right, abs=1e-5)
+
+
+def test_cutting_seams_in_a_correction_is_no_edit(columns):
+    source, target = columns
+    source.data.uv_layers.remove(source.data.uv_layers[0])
+    unwrap(source)
+    twisted = Rotation.from_euler("z", 0.2).apply(FINE.vertices)
+    carry(source, target, SQUEEZED)
+    assert "(" not in carry(source, target, twisted, cut_seams=True) and len(target.data.vertices) > len(HEIGHTS)
+    assert [len(one) for one in (target.data.uv_layers, target.data.materials, target.vertex_groups)] == [1, 1, 3]
+
+
+def test_weights_for_a_rig_that_the_artist_made_since_are_not_taken_for_paint(blender, columns):
+    source, target = columns
+    carry(source, target, SQUEEZED)
+    target.modifiers.clear()
+    rig_column(target, ("Leg", "Trunk"), "Own")
+    assert "in place of Own" in carry(source, target)
+    assert weights(target)["High"] == pytest.approx(upper(HEIGHTS), abs=1e-3) and not weights(target)["Trunk"].any()
 
 
 def test_the_record_lasts_through_saving(blender, columns, tmp_path):
