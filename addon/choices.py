@@ -4,6 +4,8 @@ from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
+from ..core.transfer.image_limits import LONGEST_SIDE
+
 GARMENT = {"AUTO": None, "YES": True, "NO": False}
 
 
@@ -84,7 +86,7 @@ class TransferChoices:
         name="Size",
         description="Of the new images. At 0, large enough to keep the originals' detail",
         min=0,
-        max=16384,
+        soft_max=LONGEST_SIDE,  # past a hard one, Blender would change a script's value without a word
         subtype="PIXEL",
     )
     shape_keys: BoolProperty(

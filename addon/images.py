@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import MeshkinError
+from ..core.transfer.image_limits import check_original
 from ..core.transfer.images import Tiles
 from .scratch import temporary
 
@@ -15,6 +16,8 @@ _SUFFIXES = {"PNG": ".png", "OPEN_EXR": ".exr"}
 
 
 def read_image(image: Any) -> Tiles:
+    for width, height in _stated_sizes(image):
+        check_original(image.name, width, height)
     if image.source != "TILED":
         return {(0, 0): _pixels(image, image.name)}
     # Blender shows Python the first tile alone.
@@ -82,6 +85,32 @@ def _like(image: Any, other: Any, kind: str = "PNG") -> None:
         image.colorspace_settings.name = other.colorspace_settings.name
     if kind == "PNG" or other.alpha_mode != "STRAIGHT":
         image.alpha_mode = other.alpha_mode
+
+
+def image_files(image: Any) -> list[Path]:
+    """One for each tile."""
+    name = bpy.path.abspath(image.filepath, library=image.library)
+    return [Path(name.replace("<UDIM>", str(tile.number))) for tile in image.tiles]
+
+
+def _stated_sizes(image: Any) -> list[tuple[int, int]]:
+    """Each tile's width and height, from its file's header. Blender would load the image to tell."""
+    if image.has_data:
+        return [tuple(image.size)]
+    if image.source == "GENERATED":
+        return [(image.generated_width, image.generated_height)]
+    bpy.utils.expose_bundled_modules()
+    from OpenImageIO import ImageInput
+
+    sizes = []
+    with tempfile.TemporaryDirectory() as folder:
+        copies = [Path(folder) / f"{number}.image" for number in range(len(image.packed_files))]
+        for copy, packed in zip(copies, image.packed_files, strict=True):
+            copy.write_bytes(packed.packed_file.data)
+        for file in filter(None, (ImageInput.open(str(path)) for path in copies or image_files(image))):
+            sizes.append((file.spec().width, file.spec().height))
+            file.close()
+    return sizes
 
 
 def _size(image: Any, name: str) -> tuple[int, int]:

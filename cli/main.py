@@ -47,7 +47,7 @@ def match(
     *,
     given: dict[str, Any],
 ) -> None:
-    """Find where each target vertex lies on the source. Reads OBJ, PLY, STL, OFF and glTF, without Blender."""
+    """Find where each target vertex lies on the source. Reads OBJ, PLY, STL, OFF, glTF and VRM, without Blender."""
     from .tasks import Task, match_files
 
     settings = MatchSettings(**given)
@@ -81,7 +81,8 @@ def transfer(
     """Write the target with all that the source has. Reads .blend, FBX, USD and what match reads, through Blender."""
     from .tasks import Task
 
-    settings = TransferSettings(**given)
+    with failing():
+        settings = TransferSettings(**given)
     check_formats(SCENES, source, target)
     check_output(output, WRITABLE, source, target)
     check_output(save_map, (MAP,), *settings.files())

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..core.transfer.choices import Choices
+from ..core.transfer.image_limits import LONGEST_SIDE, check_texture_size
 
 Device = Literal["auto", "best", "cpu", "cuda", "mps"]
 
@@ -69,13 +70,16 @@ class TransferSettings(MatchSettings):
     textures: Literal["auto", "always", "never"] = setting(
         "auto", "Resample images into the target's UVs; auto: if it has UVs and no look of its own."
     )
-    texture_size: int = setting(0, "Of new images; 0 to keep their detail.", min=0, max=16384)
+    texture_size: int = setting(0, f"Of new images, up to {LONGEST_SIDE}; 0 to keep their detail.", min=0)
     shape_keys: bool = setting(True, "Carry shape keys and their drivers.")
     attributes: bool = setting(True, "Carry colours, creases, custom normals and the like.")
     shape: Literal["none", "wrap", "retopology"] = setting(
         "none", "wrap: the target in the source's shape. retopology: the source in the target's."
     )
     shape_as: Literal["key", "object"] = setting("key", "How that shape is kept.")
+
+    def __post_init__(self) -> None:
+        check_texture_size(self.texture_size)
 
     def choices(self) -> Choices:
         """Their words are Blender's, in capitals."""

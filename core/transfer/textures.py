@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from ..geometry import applied, side_lengths, sum_by, unit
+from .image_limits import check_new_images, check_texture_size
 from .images import Texture, Tiles
 from .pair import Pair
 from .polygons import Polygons
@@ -38,12 +39,14 @@ def baked(
 ) -> list[Tiles]:
     """`uv_maps` are the source's (triangles, 3, 2), and `materials` is each source triangle's."""
     layout, results = Layout(atlas.uvs), [Tiles() for _ in bakes]
+    check_texture_size(size)
+    sides = [size or _side(pair, atlas, bake, uv_maps, materials) for bake in bakes]
+    check_new_images(sides, len(layout.tiles()))
     batches: dict[tuple, list[int]] = {}  # those that can share one pass over the texels
-    for index, bake in enumerate(bakes):
+    for index, (bake, side) in enumerate(zip(bakes, sides, strict=True)):
         if bake.paint is not None:
-            results[index] = _painted(pair, atlas, layout, bake.paint, size)
+            results[index] = _painted(pair, atlas, layout, bake.paint, side)
             continue
-        side = size or _side(pair, atlas, bake, uv_maps, materials)
         turned = any(texture.is_normal_map for texture in bake.textures.values())
         names = tuple(sorted((material, texture.uv_map) for material, texture in bake.textures.items()))
         batches.setdefault((side, turned, names), []).append(index)
@@ -71,9 +74,8 @@ def baked(
     return results
 
 
-def _painted(pair: Pair, atlas: Atlas, layout: Layout, paint: np.ndarray, size: int) -> Tiles:
-    """As sRGB bytes, with at least four texels for each of the source's vertices if no size is given."""
-    side = size or int(np.clip(2 ** np.ceil(np.log2(4 * len(pair.source.mesh.vertices)) / 2), SMALLEST, _LARGEST))
+def _painted(pair: Pair, atlas: Atlas, layout: Layout, paint: np.ndarray, side: int) -> Tiles:
+    """As sRGB bytes."""
 
     def lookup(triangles: np.ndarray, weights: np.ndarray) -> np.ndarray:
         faces, shares = _on_source(pair, atlas, triangles, weights)
@@ -91,7 +93,12 @@ def _painted(pair: Pair, atlas: Atlas, layout: Layout, paint: np.ndarray, size: 
 
 
 def _side(pair: Pair, atlas: Atlas, bake: Bake, uv_maps: Mapping[str, np.ndarray], materials: np.ndarray) -> int:
-    """The original's size, doubled once or twice if the target's UVs give less room to something, such as an eye."""
+    """The original's size, doubled once or twice if the target's UVs give less room to something, such as an eye.
+
+    Paint gets at least four texels for each of the source's vertices.
+    """
+    if bake.paint is not None:
+        return int(np.clip(2 ** np.ceil(np.log2(4 * len(pair.source.mesh.vertices)) / 2), SMALLEST, _LARGEST))
     side = max(texture.side() for texture in bake.textures.values())
     if side < _PALETTE:
         return SMALLEST
