@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Euler, Quaternion
 from scipy.spatial.transform import Rotation
 
+from ..core.errors import MeshkinError
 from .arrays import read_floats, write
 
 ROTATIONS = ("rotation_quaternion", "rotation_euler", "rotation_axis_angle")
+MOST_FRAMES = 50_000  # of one action: 27 minutes at 30 a second. Retargeting 66 bones takes 30 KB for each
 _LINEAR = 1  # among Blender's interpolations
 _STILL = 2e-5
 
@@ -24,7 +27,27 @@ def sample_times(bag: Any) -> np.ndarray:
     keys = np.concatenate([[], *(read_floats(curve.keyframe_points, "co", 2)[:, 0] for curve in bag.fcurves)])
     if not len(keys):
         return np.zeros(1)
+    _check_length(bag.id_data, keys.min(), keys.max())
     return np.unique(np.append(keys, np.arange(np.ceil(keys.min()), keys.max())).round(2))
+
+
+def check_animation() -> None:
+    """Refuse the open file if an exporter would have too many frames to sample."""
+    data: Any = bpy.data
+    for action in data.actions:
+        for frames in (action.curve_frame_range, action.frame_range):  # the second may be set by hand
+            _check_length(action, *frames)
+    animations = filter(None, (item.animation_data for item in data.objects))
+    for strip in (strip for animation in animations for track in animation.nla_tracks for strip in track.strips):
+        _check_length(strip, strip.frame_start, strip.frame_end)
+
+
+def _check_length(clip: Any, first: float, last: float) -> None:
+    if not last - first <= MOST_FRAMES:
+        raise MeshkinError(
+            f"The animation {clip.name} runs from frame {first:,.0f} to {last:,.0f}, and the limit is "
+            f"{MOST_FRAMES:,} frames. Delete its stray keys, or split it."
+        )
 
 
 def read_rotations(mode: str, channels: Mapping[str, np.ndarray]) -> Rotation:
