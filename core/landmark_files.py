@@ -10,7 +10,7 @@ import numpy as np
 
 from .errors import MeshkinError
 from .files import replacing
-from .landmarks import checked_landmarks
+from .landmarks import MOST_LANDMARKS, checked_landmarks
 from .mesh import Mesh
 from .places import Places, SurfacePoint
 from .surface.closest import Finder
@@ -147,6 +147,8 @@ def _named(path: Path, entries: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     """One with no name is called by its number, from 1."""
     named = {}
     for number, (name, entry) in enumerate(entries, 1):
+        if number > MOST_LANDMARKS:
+            raise MeshkinError(f"{path} has too many landmarks: the limit is {MOST_LANDMARKS:,}.")
         if (name := str(number if name in (None, "") else name)) in named:
             raise MeshkinError(f"{path} has two points called {name!r}. Rename one.")
         named[name] = entry

@@ -14,6 +14,16 @@ from .plan import FORMATS, Job, Wanted, suffix_of
 
 VERSION = 1
 _LARGEST = 50_000_000  # bytes
+_MOST_ENTRIES = 1_000_000  # keys, tables and items: ten for each target of the largest batch
+_MOST_KEY_PARTS = 8  # `settings.mix` has the most that mean anything
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}'
+    r"|'''(?:[^']++|'(?!''))*+'{0,5}"
+    r'|"(?:[^"\\\n]++|\\.)*+"?'
+    r"|'[^'\n]*+'?"
+    r"|#[^\n]*+",
+    re.S,
+)
 _SETTINGS = {one.name: one for one in fields(TransferSettings)}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
@@ -22,15 +32,25 @@ def read_job(path: Path) -> Job:
     try:
         if path.stat().st_size > _LARGEST:
             raise ValueError(f"it is over {_LARGEST // 10**6} MB, which is too large for a job file")
-        return _job(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+        _check_structure(text := path.read_text("utf-8-sig"))
+        return _job(tomllib.loads(text), path.parent)
     except OSError as error:
         raise MeshkinError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
         raise MeshkinError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise MeshkinError(f"{path} is not valid TOML: {error}.") from error
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise MeshkinError(f"{path}: {error}.") from error
+
+
+def _check_structure(text: str) -> None:
+    """tomllib takes a kilobyte for each table, and the square of a dotted key's length."""
+    bare = _STRING_OR_COMMENT.sub("", text)
+    if re.search(rf"(?:\.[^.,=\n]*+){{{_MOST_KEY_PARTS}}}", bare):
+        raise ValueError(f"one of its keys has too many dotted parts: the limit is {_MOST_KEY_PARTS}")
+    if sum(map(bare.replace("[[", "[").count, "=.,[")) > _MOST_ENTRIES:
+        raise ValueError(f"it has too many keys and values: the limit is {_MOST_ENTRIES:,}")
 
 
 def _job(content: dict[str, Any], folder: Path) -> Job:

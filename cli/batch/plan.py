@@ -8,6 +8,7 @@ import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -136,8 +137,9 @@ def _names(targets: list[Wanted], suffix: str, claims: Mapping[str, Path]) -> li
         if row not in names and earlier.get(one.path):
             names[row] = earlier[one.path].pop(0)
     for candidates in (_plain, _numbered):  # so that no number takes the name of another target
+        untried = cache(candidates)  # each namesake goes on from where the last one stopped
         for row, one in enumerate(targets):
-            free = (stem + suffix for stem in candidates(one.path.stem) if _folded(stem + suffix) not in taken)
+            free = (stem + suffix for stem in untried(one.path.stem) if _folded(stem + suffix) not in taken)
             if row not in names and (name := next(free, "")):
                 names[row] = name
                 taken.add(_folded(name))
