@@ -8,15 +8,36 @@ from typing import Any
 import bpy
 
 from ..core.errors import MeshkinError
+from .images import image_files
 from .names import character_meshes, named_objects
 
 USD = (".usd", ".usda", ".usdc", ".usdz")
 _ops: Any = bpy.ops
 _blender: Any = bpy  # its `data` is replaced whenever a file is opened
+
+
+def _read_fbx(path: str) -> set[str]:
+    """Blender has two importers, which name actions differently. The newer takes what the older cannot.
+
+    That is a text file, one from before 2011, and in Blender 5.0 any file with a light.
+    """
+    try:
+        return _ops.import_scene.fbx(filepath=path)
+    except RuntimeError:
+        _ops.wm.read_homefile(use_empty=True)
+    outcome = _ops.wm.fbx_import(filepath=path)
+    # Blender 5.0 counts a user too many, so that a take which nothing plays would pass for another object's.
+    for action, users in _blender.data.user_map(subset=_blender.data.actions).items():
+        if not users:
+            action.user_clear()
+            action.use_fake_user = True
+    return outcome
+
+
 _READERS: dict[str, Callable[[str], set[str]]] = {
     ".blend": lambda path: _ops.wm.open_mainfile(filepath=path, load_ui=False, use_scripts=False),
-    **dict.fromkeys((".glb", ".gltf"), lambda path: _ops.import_scene.gltf(filepath=path)),
-    ".fbx": lambda path: _ops.import_scene.fbx(filepath=path),
+    **dict.fromkeys((".glb", ".gltf", ".vrm"), lambda path: _ops.import_scene.gltf(filepath=path)),
+    ".fbx": _read_fbx,
     ".obj": lambda path: _ops.wm.obj_import(filepath=path),
     ".ply": lambda path: _ops.wm.ply_import(filepath=path),
     ".stl": lambda path: _ops.wm.stl_import(filepath=path),
@@ -61,12 +82,9 @@ def linked_files(path: Path) -> list[Path]:
     outside = [image for image in _blender.data.images if image.source in ("FILE", "TILED") and not image.packed_file]
     names = [bpy.path.abspath(library.filepath) for library in _blender.data.libraries]
     names += [bpy.path.abspath(cache.filepath, library=cache.library) for cache in _blender.data.cache_files]
-    for image in (image for image in outside if image.filepath):
-        name = bpy.path.abspath(image.filepath, library=image.library)
-        names += [name.replace("<UDIM>", str(tile.number)) for tile in image.tiles]
     if path.suffix.lower() in USD[:3]:
         bpy.utils.expose_bundled_modules()
         from pxr import UsdUtils
 
         names += [layer.realPath for layer in UsdUtils.ComputeAllDependencies(str(path.absolute()))[0]]
-    return [Path(name) for name in names]
+    return [*map(Path, names), *(file for image in outside if image.filepath for file in image_files(image))]

@@ -80,17 +80,18 @@ def filter_map(
     from ..core.index_lists import write_indices
     from ..core.landmark_files import read_landmarks
     from ..core.pmf import bijection
-    from .meshes import read_mesh
+    from .meshes import read_mesh_file
     from .start_files import named_arrays, read_point_map, read_soft_map
 
     check_formats(MESHES, source, target)
     check_output(output, (MAP, ".txt"), *filter(None, (landmarks, point_map, functional_map, soft_map, descriptors)))
     with reporting() as progress:
-        meshes = read_mesh(source), read_mesh(target)
+        files = read_mesh_file(source), read_mesh_file(target)
+        meshes = files[0].mesh, files[1].mesh
         found = bijection.filter_map(
             *meshes,
             read_landmarks(landmarks, *meshes) if landmarks else None,
-            point_map=read_point_map(point_map, meshes[0]) if point_map else None,
+            point_map=read_point_map(point_map, *files) if point_map else None,
             functional_map=named_arrays(functional_map, "C", "source_basis", "target_basis"),
             soft_map=read_soft_map(soft_map) if soft_map else None,
             samples=samples,

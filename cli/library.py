@@ -9,9 +9,9 @@ from ..core.mesh import Mesh
 from ..core.progress import Progress
 from ..core.rigged import Rigged
 from ..core.worker.client import Call
-from . import gltf
+from .formats.gltf.document import read_container
 from .meshes import read_mesh, reading
-from .paths import MESHES, SCENES
+from .paths import GLTF, MESHES, SCENES
 from .supervisor import Host, Supervisor
 
 
@@ -45,7 +45,7 @@ def mesh_files(folder: Path) -> list[Path]:
 
 def _is_skinned(path: Path) -> bool:
     with reading(path):
-        return path.suffix.lower() in (".glb", ".gltf") and bool(gltf.read_document(path).get("skins"))
+        return path.suffix.lower() in GLTF and bool(read_container(path).document.get("skins"))
 
 
 def _read_scene(path: Path, progress: Progress) -> Mesh | Rigged:

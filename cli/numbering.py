@@ -13,7 +13,8 @@ from ..core.errors import MeshkinError
 from ..core.landmark_files import Named, Paired, paired, read_pairs
 from ..core.mesh import Mesh
 from ..core.rereading import laid_over, with_source, with_target
-from .meshes import MeshFile, read_mesh_file
+from .formats.common import MeshFile
+from .meshes import read_mesh_file
 from .paths import MESHES
 
 _SAME = 1e-3  # at unit area
@@ -54,7 +55,7 @@ def fitting_map(path: Path, source: Side, target: Side) -> Correspondence:
 def _matched(path: Path, fingerprint: str, side: Side, role: str) -> Mesh:
     if fingerprint == side.mesh.fingerprint():
         return side.mesh
-    if side.own and fingerprint == side.own.mesh.fingerprint():
+    if side.own and fingerprint in side.own.fingerprints():
         return side.as_in_file()
     raise MeshkinError(f"{path} is stale: {side.path} is not the {role} that it was made for. Match them again.")
 

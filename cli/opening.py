@@ -11,9 +11,9 @@ import bpy
 
 from ..addon import files, registry
 from ..addon.character import read_character
+from ..addon.curves import check_animation
 from ..core.errors import MeshkinError
-from . import gltf, meshes
-from .paths import GLTF, MESHES
+from . import meshes
 from .tasks import Digests, digests
 
 
@@ -22,7 +22,7 @@ def open_checked(path: Path, names: tuple[str, ...]) -> tuple[list[Any], Digests
     _start()
     with meshes.reading(path):
         inputs = digests(path, *meshes.linked_files(path))
-        tidied = meshes.read_mesh_file(path).tidied if _is_readable(path) else None
+    tidied = meshes.check_for_blender(path)
     with tempfile.TemporaryDirectory() as folder:
         copy = None
         if tidied:
@@ -31,12 +31,8 @@ def open_checked(path: Path, names: tuple[str, ...]) -> tuple[list[Any], Digests
         objects = files.open_scene(path, names, copy)
     with naming(path):
         read_character(objects)
+        check_animation()
     return objects, digests(*files.linked_files(path)) | inputs
-
-
-def _is_readable(path: Path) -> bool:
-    """Whether Meshkin has a reader of its own for it."""
-    return not gltf.compression(path) if path.suffix.lower() in GLTF else path.suffix.lower() in MESHES
 
 
 @contextmanager

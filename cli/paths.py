@@ -6,11 +6,11 @@ import typer
 
 from ..core.files import is_read_only
 
-GLTF = (".glb", ".gltf")
+GLTF = (".glb", ".gltf", ".vrm")
 MESHES = (".obj", ".ply", ".stl", ".off", *GLTF)  # read without Blender
 _NEEDING_BLENDER = (".blend", ".fbx", ".usd", ".usda", ".usdc", ".usdz")
 SCENES = (*_NEEDING_BLENDER, *MESHES)
-WRITABLE = (*GLTF, ".obj", *_NEEDING_BLENDER)
+WRITABLE = (".glb", ".gltf", ".obj", *_NEEDING_BLENDER)
 MAP = ".npz"
 
 

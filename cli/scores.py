@@ -13,7 +13,7 @@ from ..core.evaluation import geodesic_misses
 from ..core.index_lists import read_indices
 from ..core.mesh import Mesh
 from .console import one_line
-from .meshes import read_mesh
+from .meshes import read_mesh_file
 from .paths import MAP, MESHES
 
 _WITHIN = 5  # a miss that still counts as near
@@ -63,17 +63,18 @@ class Benchmark:
             raise MeshkinError(f"{candidates[0]} and {candidates[1]} are the same mesh. Name one with --{role}.")
         if not candidates:
             raise MeshkinError(f"The {role} of {path} is not in {self.meshes}.")
-        mesh = read_mesh(candidates[0])
-        if fingerprint not in ("", mesh.fingerprint()):
+        file = read_mesh_file(candidates[0])
+        if fingerprint and fingerprint not in file.fingerprints():
             raise MeshkinError(f"{path} is stale: {named} is not the {role} that it was made for.")
-        return candidates[0], mesh
+        return candidates[0], file.mesh
 
     @cached_property
     def _by_fingerprint(self) -> dict[str, list[Path]]:
         assert self.meshes
         found: dict[str, list[Path]] = {}
         for path in sorted(one for one in self.meshes.iterdir() if one.suffix.lower() in MESHES):
-            found.setdefault(read_mesh(path).fingerprint(), []).append(path)
+            for fingerprint in read_mesh_file(path).fingerprints():
+                found.setdefault(fingerprint, []).append(path)
         return found
 
     def _truth(self, mesh: Path) -> Path:

@@ -11,12 +11,16 @@ from scipy import sparse
 from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
 from ..core.index_lists import read_indices
-from ..core.mesh import Mesh
+from .formats.common import MeshFile
 from .paths import MAP
 
 
-def read_point_map(path: Path, source: Mesh) -> Correspondence | np.ndarray:
-    return Correspondence.load(path) if path.suffix.lower() == MAP else read_indices(path, source, 0)
+def read_point_map(path: Path, source: MeshFile, target: MeshFile) -> Correspondence | np.ndarray:
+    if path.suffix.lower() != MAP:
+        return read_indices(path, source.mesh, 0)
+    found = Correspondence.load(path)
+    fits = found.source_fingerprint in source.fingerprints() and found.target_fingerprint in target.fingerprints()
+    return found.between(source.mesh, target.mesh) if fits else found
 
 
 def read_soft_map(path: Path) -> Any:

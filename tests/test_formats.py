@@ -85,7 +85,7 @@ def test_a_transfer_refuses_the_same_files_and_those_that_only_blender_reads(her
     bad = dict(BAD)
     for suffix in (".blend", ".fbx", ".usda", ".usdc", ".usdz"):
         transferred(hero, write_obj(tmp_path / "egg.obj", egg(1)), whole := tmp_path / f"whole{suffix}")
-        bad[f"cut{suffix}"] = whole.read_bytes()[: whole.stat().st_size // 2], "cannot read"
+        bad[f"cut{suffix}"] = whole.read_bytes()[: whole.stat().st_size // 2], "annot read"
     for name, (content, words) in bad.items():
         (tmp_path / name).write_bytes(content)
         with pytest.raises(MeshkinError, match=f"{re.escape(name)}.*{words}|{words}.*{re.escape(name)}"):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from ...cli.meshes import parse_obj
+from ...cli.formats.obj import parse_obj
 from ...core.geometry import blend_matrix
 from .figure import Figure, unlabelled
 from .labels import as_template
