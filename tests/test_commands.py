@@ -142,9 +142,9 @@ def test_an_obj_keeps_its_vertices_and_is_turned_z_up(tmp_path, content):
     assert mesh.triangles.tolist() == [[0, 1, 3], [0, 3, 4], [1, 0, 4]]
 
 
-def test_a_decimal_comma_is_refused(tmp_path):
-    (tmp_path / "mesh.obj").write_text(QUADS.replace("9 9 9", "9 9 9,5"))
-    with pytest.raises(MeshkinError, match="9 9 9,5"):
+def test_a_number_with_a_thousands_comma_is_refused(tmp_path):
+    (tmp_path / "mesh.obj").write_text(QUADS.replace("9 9 9", "9 9 1,234.5"))
+    with pytest.raises(MeshkinError, match="malformed"):
         read_mesh(tmp_path / "mesh.obj")
 
 

@@ -47,7 +47,7 @@ def tidy_text(raw: bytes) -> bytes:
 
 
 def without_commas(numbers: bytes) -> bytes:
-    """Between digits a comma is a decimal point, as many locales write it, unless there are points or no spaces."""
-    if b"." not in numbers and len(numbers.split()) > 1:
+    """Where spaces part the numbers, a comma between digits is a decimal point, as many locales write it."""
+    if b"," in numbers and len(numbers.split(maxsplit=1)) > 1:
         numbers = re.sub(rb"(?<=\d),(?=\d)", b".", numbers)
     return numbers.replace(b",", b" ")

@@ -65,7 +65,7 @@ def _split(raw: bytes) -> tuple[bytes, bytes]:
     body = text[end.end() :]
     if b"format ascii" in header:
         body = re.sub(rb"\n\s*\n", b"\n", tidy_text(body)).lstrip()
-        return header, without_commas(body) if b"," in body else body
+        return header, without_commas(body)
     # The first byte of a binary body may look like a line end, so the line before says how long one is.
     is_two_bytes = body.startswith(b"\r\n") and text[end.start() - 1] != ord("\r")
     return header, body[2 if is_two_bytes else 1 :]
