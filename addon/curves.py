@@ -27,7 +27,7 @@ def sample_times(bag: Any) -> np.ndarray:
     keys = np.concatenate([[], *(read_floats(curve.keyframe_points, "co", 2)[:, 0] for curve in bag.fcurves)])
     if not len(keys):
         return np.zeros(1)
-    _check_length(bag.id_data, keys.min(), keys.max())
+    check_length(bag.id_data, keys.min(), keys.max())
     return np.unique(np.append(keys, np.arange(np.ceil(keys.min()), keys.max())).round(2))
 
 
@@ -36,13 +36,13 @@ def check_animation() -> None:
     data: Any = bpy.data
     for action in data.actions:
         for frames in (action.curve_frame_range, action.frame_range):  # the second may be set by hand
-            _check_length(action, *frames)
+            check_length(action, *frames)
     animations = filter(None, (item.animation_data for item in data.objects))
     for strip in (strip for animation in animations for track in animation.nla_tracks for strip in track.strips):
-        _check_length(strip, strip.frame_start, strip.frame_end)
+        check_length(strip, strip.frame_start, strip.frame_end)
 
 
-def _check_length(clip: Any, first: float, last: float) -> None:
+def check_length(clip: Any, first: float, last: float) -> None:
     if not last - first <= MOST_FRAMES:
         raise MeshkinError(
             f"The animation {clip.name} runs from frame {first:,.0f} to {last:,.0f}, and the limit is "

@@ -14,7 +14,9 @@ import bpy
 from ..core.errors import MeshkinError
 from ..core.files import beside, check_replaceable, check_room, make_durable, move_over, replacing
 from .character import skinning_armature
+from .curves import check_length
 from .files import USD, operate
+from .flattening import flatten
 from .staging import clips_as_takes, clips_in_turn, stage
 from .summary import Kind, Summary
 
@@ -147,12 +149,17 @@ def _write_usd(path: str) -> set[str]:
 
 
 def _is_animated() -> bool:
-    return any(action.users > action.use_fake_user for action in _blender.data.actions)
+    if is_animated := any(action.users > action.use_fake_user for action in _blender.data.actions):
+        scene = _blender.context.scene
+        check_length(scene, scene.frame_start, scene.frame_end)
+    return is_animated
 
 
 def _lay_out_images(folder: Path) -> None:
-    """Put the scene's images in files that are named by their content, so that outputs can share one folder."""
+    """Wire the scene's images up plainly, in files named by their content, so that outputs can share one folder."""
     _blender.data.orphans_purge(do_recursive=True)
+    for material in _blender.data.materials:
+        flatten(material)
     for image in (one for one in _blender.data.images if one.type in ("IMAGE", "UV_TEST") and not one.library):
         if not image.size[0]:  # its file is missing
             continue
@@ -172,9 +179,9 @@ def _lay_out_images(folder: Path) -> None:
 _OF_A_RIG = (Kind.BONE_GROUP, Kind.RIG, Kind.ACTION, Kind.SHAPE_KEY, Kind.WRAP_KEY)
 _LACKING: dict[str, tuple[str, tuple[Kind, ...]]] = {  # beside masks and attributes of edges, which none holds
     ".glb": ("glTF", (Kind.ATTRIBUTE,)),
-    ".fbx": ("FBX", (Kind.ATTRIBUTE,)),
-    ".usd": ("USD", ()),
-    ".obj": ("OBJ", (Kind.ATTRIBUTE, Kind.FURTHER_UV_MAP, *_OF_A_RIG)),
+    ".fbx": ("FBX", (Kind.ATTRIBUTE, Kind.OTHER_TEXTURE)),
+    ".usd": ("USD", (Kind.OTHER_TEXTURE,)),
+    ".obj": ("OBJ", (Kind.ATTRIBUTE, Kind.OTHER_TEXTURE, Kind.FURTHER_UV_MAP, *_OF_A_RIG)),
 }
 _WRITERS: dict[str, Callable[[str], set[str]]] = {
     ".glb": _write_glb,

@@ -64,9 +64,9 @@ def new_image(name: str, tiles: Tiles, like: Any) -> Any:
 
 
 def _save(pixels: np.ndarray, like: Any, kind: str, path: Path) -> None:
-    is_float, side = pixels.dtype != np.uint8, len(pixels)
+    is_float, (height, width) = pixels.dtype != np.uint8, pixels.shape[:2]
     has_alpha = like.depth in (16, 32, 64, 128) and (like.depth != 32 or not is_float)
-    with temporary(bpy.data.images.new("Meshkin", side, side, alpha=has_alpha, float_buffer=is_float)) as image:
+    with temporary(bpy.data.images.new("Meshkin", width, height, alpha=has_alpha, float_buffer=is_float)) as image:
         # Linear floats are left to Blender to turn into sRGB. Told that they are sRGB, its releases disagree.
         if not is_float or like.colorspace_settings.is_data or kind != "PNG":
             _like(image, like, kind)

@@ -5,6 +5,7 @@ from typing import Any
 from ..core.transfer.job import Carried
 from .attributes import write_attributes, write_normals
 from .character import Part
+from .flattening import FLAT_USES
 from .materials import assign, own_materials, with_layers
 from .outdated import record_layers, record_materials, take_back_layers, take_back_materials
 from .paint import is_painted
@@ -63,7 +64,9 @@ def _write_materials(
     slots = {part: len(part.data.materials) * any(own_materials(part)) for part in parts}
     if plan.baking:
         write_textures(plan.baking, carried.images, materials, carried.materials)
-        summary.counts[Kind.TEXTURE] = len(plan.baking.bakes)
+        summary.counts.update(
+            Kind.TEXTURE if use in FLAT_USES else Kind.OTHER_TEXTURE for use, _ in plan.baking.originals
+        )
     else:
         for part in parts:
             owned: Any = zip(materials.materials, materials.owners, strict=True)

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from .applying import apply_modifiers
-from .arrays import read_floats, write
+from .arrays import read_floats, read_indices, write
 from .clips import ORIGINAL, add_track, players, track_spare_clips
 from .curves import ROTATIONS, curves_of
 from .names import bone_shapes
@@ -30,6 +30,7 @@ def stage(named: Collection[Any]) -> None:
     for item in (item for item in shown if item.type == "MESH"):
         apply_modifiers(item)  # while the hidden objects that they use are there
         _put_rendered_map_first(item.data)
+        _drop_empty_slots(item.data)
     markers = {item for item in scene.objects if item.type in ("CAMERA", "EMPTY") and not item.instance_collection}
     kept = _with_needs(shown | (markers - bone_shapes()))
     _show(kept)
@@ -127,6 +128,13 @@ def _put_rendered_map_first(data: Any) -> None:
         rendered.name = f"{name} before"
         first.name, rendered.name = name, other_name
     data.uv_layers.active_index, data.uv_layers[0].active_render = 0, True
+
+
+def _drop_empty_slots(data: Any) -> None:
+    """USD's exporter gives a mesh its first material if all the faces have one and the same, whichever that is."""
+    used = np.unique(read_indices(data.polygons, "material_index")).clip(0, len(data.materials) - 1)
+    for slot in np.setdiff1d(np.arange(len(data.materials)), used)[::-1].tolist():
+        data.materials.pop(index=slot)
 
 
 def _forget_meshkin() -> None:

@@ -20,6 +20,7 @@ class Kind(Enum):
     EDGE_ATTRIBUTE = "attribute", "edge attribute"
     NORMALS = "custom normals", ""
     TEXTURE = "texture", "texture"
+    OTHER_TEXTURE = "texture", "special texture"  # such as of sheen or occlusion
     MATERIALS = "materials", ""
     RIG = "a rig", ""
     ACTION = "action", "action"

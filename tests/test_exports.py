@@ -8,16 +8,30 @@ import pytest
 from columns import FINE, add_clip, add_source, add_target, bowed, rig_column
 from meshkin import Mesh
 from meshkin.addon.applying import apply_modifiers
-from meshkin.addon.character import armature_of
+from meshkin.addon.character import armature_of, read_character
+from meshkin.addon.exports import save_scene
 from meshkin.addon.files import open_scene
 from meshkin.addon.images import read_image
 from meshkin.addon.nodes import image_nodes, purpose
+from meshkin.cli.meshes import read_mesh
 from meshkin.cli.settings import TransferSettings
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
 from meshkin.core.progress import silent
 from meshkin.core.request import Request
-from scenes import add_image, add_key, add_mesh, add_socket, offsets, seen, uvs_of, weigh
+from scenes import (
+    add_image,
+    add_key,
+    add_material,
+    add_mesh,
+    add_socket,
+    add_uvs,
+    corners_of,
+    offsets,
+    seen,
+    uvs_of,
+    weigh,
+)
 from scipy.spatial import cKDTree
 from shapes import sphere, true_match
 
@@ -117,7 +131,7 @@ def test_a_rigged_target_with_modifiers_comes_out_whole_with_the_new_clips_alone
     ],
 )
 def test_baked_textures_come_out_on_their_map_and_what_is_left_out_is_said(blender, transferred, suffix, lacking):
-    add_target()
+    add_material(add_target(), "Old")
     said, _, item = transferred(suffix, textures="always", texture_size=64)
     assert "2 textures" in said and said.endswith(f"{lacking})")
     assert len(item.data.color_attributes) >= 1 and ("wear" in item.data.attributes) == (suffix == ".usda")
@@ -160,3 +174,32 @@ def test_keys_go_through_any_modifier_with_their_masks(blender, kind):
     apply_modifiers(item)
     assert seen(item) == pytest.approx(before, abs=1e-5) and [one.type for one in item.modifiers] == ["ARMATURE"]
     assert offsets(item, "Rise") == pytest.approx([0, 0, 0.5] * (1 + 0.2 * before[:, 2:]), abs=0.005)
+
+
+@pytest.mark.parametrize("suffix", [".fbx", ".obj", ".usdc"])
+@pytest.mark.parametrize("is_unlit", [False, True])
+def test_images_come_out_from_behind_other_nodes(blender, tmp_path, suffix, is_unlit):
+    add_uvs(item := add_target(), corners_of(item)[:, ::2])
+    tree = (material := add_material(item)).node_tree
+    colour = add_image(material, np.full((4, 8, 4), (0.2, 0.4, 0.6, 1)))
+    packed = add_image(material, np.full((4, 8, 4), (0, 0.8, 0.2, 1)), "Roughness", is_data=True)
+    kinds = ("Emission" if is_unlit else "Gamma", "SeparateColor")
+    (between, split), shader = (tree.nodes.new(f"ShaderNode{kind}") for kind in kinds), tree.nodes["Principled BSDF"]
+    tree.links.new(colour.outputs[0], between.inputs[0])
+    tree.links.new(between.outputs[0], (tree.nodes["Material Output"] if is_unlit else shader).inputs[0])
+    tree.links.new(packed.outputs[0], split.inputs[0])
+    tree.links.new(split.outputs["Green"], shader.inputs["Roughness"])
+    save_scene(tmp_path / f"out{suffix}")
+    [item] = open_scene(tmp_path / f"out{suffix}")
+    found = {purpose(node): read_image(node.image)[0, 0][0, 0] for node in image_nodes(item.active_material.node_tree)}
+    assert found["Base Color"][:3].tolist() == [51, 102, 153] and (is_unlit or found["Roughness"][0] == 204)
+
+
+def test_a_map_is_accepted_for_a_gltf_whose_morph_is_turned_up(blender, transferred, tmp_path):
+    add_key(add_target(), "Tall", FINE.vertices * [1.2, 1.2, 1.1]).value = 1
+    blender.ops.export_scene.gltf(filepath=str(target := tmp_path / "tall.glb"))
+    blender.ops.wm.open_mainfile(filepath=str(tmp_path / "source.blend"))
+    source, mesh = read_character([blender.data.objects["Source"]]).mesh, read_mesh(target)
+    true_match(source, mesh.vertices).between(source, mesh).save(tmp_path / "map.npz")
+    item = transferred(".blend", target, map=tmp_path / "map.npz")[2]
+    assert armature_of(item).data.bones["High"].head_local.z == pytest.approx(1.1, abs=0.03)
