@@ -107,7 +107,7 @@ class Rigging:
         if fitted:
             self.summary.old_rig = old.armature.name
         else:
-            self.summary.remarks.append(f"bound to {rig.name} in place of {old.armature.name}")
+            self.summary.remarks.append(f"the rig {rig.name} replaces {old.armature.name}")
         if old.is_given_up:
             changes.afterwards(shelve, old.armature, rig, self.original, self.plan.subjects.clips)
 

@@ -38,8 +38,14 @@ def stage(named: Collection[Any]) -> None:
         item.data = data.meshes.new(item.name)
     for rig in (item for item in kept if item.type == "ARMATURE" and not fitted_for(item)):
         track_spare_clips(rig, data.actions)
-    data.batch_remove(set(data.objects) - kept - _instanced(kept))
+    dropped = set(data.objects) - kept - _instanced(kept)
+    # A dropped rig's clip may play on shape keys or props too.
+    data.batch_remove(dropped | (_rigs_clips(dropped) - _rigs_clips(kept)))
     _forget_meshkin()
+
+
+def _rigs_clips(objects: set[Any]) -> set[Any]:
+    return {holder.action for item in objects if item.type == "ARMATURE" for holder in players(item)}
 
 
 def _show(objects: Collection[Any]) -> None:

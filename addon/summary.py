@@ -41,7 +41,7 @@ class Summary:
         present = [kind for kind in Kind if self.counts[kind]]
         held = self._listed([kind for kind in present if kind not in lacking], 0) or "the mesh alone"
         if self.old_rig and Kind.RIG not in lacking:
-            held = held.replace("a rig", f"a rig in place of {self.old_rig}")
+            held = held.replace("a rig", f"a rig that replaces {self.old_rig}")
         left_out = self._listed([kind for kind in present if kind in lacking], 1)
         remarks = [*_few(self.remarks), *[f"{holder} cannot hold {left_out}"] * bool(left_out)]
         return f"{held} ({'; '.join(remarks)})" if remarks else held

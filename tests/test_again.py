@@ -72,7 +72,7 @@ def test_weights_for_a_rig_that_the_artist_made_since_are_not_taken_for_paint(bl
     carry(source, target, SQUEEZED)
     target.modifiers.clear()
     rig_column(target, ("Leg", "Trunk"), "Own")
-    assert "in place of Own" in carry(source, target)
+    assert "replaces Own" in carry(source, target)
     assert weights(target)["High"] == pytest.approx(upper(HEIGHTS), abs=1e-3) and not weights(target)["Trunk"].any()
 
 
@@ -84,7 +84,7 @@ def test_the_record_lasts_through_saving(blender, columns, tmp_path):
     kinds = [getattr(blender.data, kind) for kind in ("objects", "actions", "materials", "images")]
     before = [kind.keys() for kind in kinds]
     said = carry(blender.data.objects["Source"], target := blender.data.objects["Target"], texture_size=16)
-    assert [kind.keys() for kind in kinds] == before and "(" not in said and "in place of" not in said
+    assert [kind.keys() for kind in kinds] == before and "(" not in said and "replaces" not in said
     assert target.data.uv_layers.keys() == ["Own", "UVMap"] and len(target.data.shape_keys.key_blocks) == 2
 
 
@@ -165,7 +165,7 @@ def test_another_sources_rig_replaces_the_last_one_whole(blender, columns):
     carry(*columns)
     other = add_target("Other")
     add_clip(rig_column(other, ("Leg", "Trunk"), "Other bones"), "Nod", "Trunk", BENT)
-    assert "in place of" not in carry(other, columns[1])
+    assert "replaces" not in carry(other, columns[1])
     assert blender.data.actions.keys() == ["Bow", "Nod", "Nod (Target)"] and len(blender.data.armatures) == 3
     assert sorted(columns[1].vertex_groups.keys()) == ["Leg", "Trunk", "mask"]
 

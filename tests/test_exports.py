@@ -92,7 +92,12 @@ def test_a_rigged_target_with_modifiers_comes_out_whole_with_the_new_clips_alone
     body = add_half()
     whole = seen(body)
     old = rig_column(body, rig_name="Old")  # with the source's bones, so that its clips would fit the new rig
-    add_clip(old, "Bow", "Low"), add_clip(old, "Dance")
+    own_bow = add_clip(old, "Bow", "Low")
+    add_clip(old, "Dance")
+    key = add_key(body, "Blink", read_character([body]).mesh.vertices * 1.01)
+    key.id_data.animation_data_create().action = own_bow
+    for frame, key.value in ((9, 1), (1, 0)):
+        key.keyframe_insert("value", frame=frame)
     old.animation_data.nla_tracks.remove(old.animation_data.nla_tracks["Dance"])
     blender.data.actions["Dance"].use_fake_user = True
     add_socket(old, "High")
@@ -101,7 +106,7 @@ def test_a_rigged_target_with_modifiers_comes_out_whole_with_the_new_clips_alone
     body["team"] = "red"
     said, output, item = transferred(suffix)
 
-    assert "a rig in place of Old, 2 actions, 1 shape key" in said
+    assert "a rig that replaces Old, 2 actions, 1 shape key" in said
     rest, objects = seen(item), blender.context.scene.objects
     assert max(cKDTree(one).query(other)[0].max() for one, other in ((rest, whole), (whole, rest))) < 0.01
     assert np.abs(offsets(item, "Swell") @ np.array(item.matrix_world)[:3, :3].T).max() == pytest.approx(0.1, abs=0.02)

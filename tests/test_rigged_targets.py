@@ -37,7 +37,7 @@ def test_the_old_rig_is_named_and_kept_with_its_clips(blender, rigged):
     add_clip(old, "Nod", "Trunk")
     spare = add_clip(old, "Spare", "Trunk")
     old.animation_data.nla_tracks.remove(old.animation_data.nla_tracks["Spare"])
-    assert "a rig in place of Old, 1 action" in carry(source, target)
+    assert "a rig that replaces Old, 1 action" in carry(source, target)
     assert old.animation_data.nla_tracks.keys() == ["Nod", "Spare"] and spare.users and not old.visible_get()
 
 
