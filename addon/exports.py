@@ -14,11 +14,11 @@ import bpy
 from ..core.errors import MeshkinError
 from ..core.files import beside, check_replaceable, check_room, make_durable, move_over, replacing
 from .character import skinning_armature
-from .curves import check_length
 from .files import USD, operate
 from .flattening import flatten
-from .staging import clips_as_takes, clips_in_turn, stage
+from .staging import stage
 from .summary import Kind, Summary
+from .timeline import clips_as_takes, clips_in_turn, is_animated
 
 TEXTURES = "textures"
 _blender: Any = bpy
@@ -129,7 +129,7 @@ def _write_fbx(path: str) -> set[str]:
         use_custom_props=True,
         bake_anim_use_all_actions=False,
         bake_anim_use_nla_strips=clips_as_takes(_blender.context.scene),
-        bake_anim=_is_animated(),
+        bake_anim=is_animated(_blender.context.scene),
     )
 
 
@@ -144,15 +144,11 @@ def _write_usd(path: str) -> set[str]:
     clips_in_turn(_blender.context.scene)
     textures = "NEW" if path.endswith(".usdz") else "KEEP"
     return _blender.ops.wm.usd_export(
-        filepath=path, export_textures_mode=textures, convert_world_material=False, export_animation=_is_animated()
+        filepath=path,
+        export_textures_mode=textures,
+        convert_world_material=False,
+        export_animation=is_animated(_blender.context.scene),
     )
-
-
-def _is_animated() -> bool:
-    if is_animated := any(action.users > action.use_fake_user for action in _blender.data.actions):
-        scene = _blender.context.scene
-        check_length(scene, scene.frame_start, scene.frame_end)
-    return is_animated
 
 
 def _lay_out_images(folder: Path) -> None:

@@ -120,9 +120,9 @@ class Handover:
         holder, namesake = self.old.holding_bone(name), self.names.index(name) if name in self.names else -1
         if namesake >= 0 and holder != self.old.armature.data.bones.find(name):
             return name  # a slot that the new rig has too
-        return self.names[
-            self.succession.successor(holder, np.array(place.translation), namesake) if holder >= 0 else 0
-        ]
+        if holder < 0:
+            return self.names[0]
+        return self.names[self.succession.successor(holder, np.array(place.translation), namesake)]
 
     def _straightening(self, bone: str) -> Any:
         if self.straight is None or not bone:

@@ -1,7 +1,6 @@
 """Make the open scene into what an exchange format should hold. This uses the scene up."""
 
 from collections.abc import Collection
-from itertools import product
 from typing import Any
 
 import bpy
@@ -9,16 +8,13 @@ import numpy as np
 
 from .applying import apply_modifiers
 from .arrays import read_floats, read_indices, write
-from .clips import ORIGINAL, add_track, players, track_spare_clips
-from .curves import ROTATIONS, curves_of
+from .clips import ORIGINAL, players, track_spare_clips
 from .names import bone_shapes
 from .records import PROPERTY
-from .rig import silence
 from .rig_record import fitted_for
 from .uv_maps import rendered_map
 
 _blender: Any = bpy
-_PLACE = ("location", *ROTATIONS, "scale")
 
 
 def stage(named: Collection[Any]) -> None:
@@ -63,59 +59,6 @@ def _with_needs(objects: set[Any]) -> set[Any]:
     while needed := {item for item, own in users.items() if own & objects} - objects - shapes:
         objects = objects | needed
     return objects
-
-
-def _clips_on_tracks(item: Any) -> list[Any]:
-    """Put each of the object's clips on a track of its own, which plays. Returns their strips, named for them."""
-    if not (clips := {holder.action: holder.action_slot for holder in players(item)}):
-        return []
-    silence(item)
-    item.animation_data.use_nla = True
-    _key_place(item, {action: bag for action, slot in clips.items() if (bag := curves_of(action, slot))})
-    tracks = [add_track(item, action.name, action, slot) for action, slot in clips.items()]
-    for track in tracks:
-        track.mute, track.strips[0].extrapolation = False, "NOTHING"
-    return [track.strips[0] for track in tracks]
-
-
-def clips_as_takes(scene: Any) -> bool:
-    """For a format that takes each strip alone, and the current frame as the rest. Returns whether there are any."""
-    strips = [strip for item in scene.objects for strip in _clips_on_tracks(item)]
-    for item in {strip.id_data for strip in strips}:
-        for channel in _PLACE:
-            item.keyframe_insert(channel)
-    if strips:
-        scene.frame_set(int(min(strip.frame_start for strip in strips)) - 2)
-    return bool(strips)
-
-
-def clips_in_turn(scene: Any) -> None:
-    """For a format with one timeline: an object that has clips on muted tracks plays them all, one after another.
-
-    It notes the first and the last frame of each in a custom property.
-    """
-    ends = []
-    for item in scene.objects:
-        if item.animation_data and any(track.mute and track.strips for track in item.animation_data.nla_tracks):
-            end, ranges = 0, []
-            for strip in _clips_on_tracks(item):
-                start = strip.frame_start_ui = end + 1
-                end = int(np.ceil(strip.frame_end - 1e-3))
-                ranges.append(f"{strip.action.name}: {start}-{end}")
-            item["clips"] = "; ".join(ranges)
-            ends.append(end)
-    if ends:
-        scene.frame_start, scene.frame_end = 1, max(ends)
-
-
-def _key_place(item: Any, bags: dict[Any, Any]) -> None:
-    """If one clip moves the object itself, the NLA would put it at the origin while another plays."""
-    moved = {curve.data_path for bag in bags.values() for curve in bag.fcurves}.intersection(_PLACE)
-    for (action, bag), channel in product(bags.items(), moved):
-        for index, value in enumerate(getattr(item, channel)):
-            if not bag.fcurves.find(channel, index=index):
-                start = action.frame_range[0]
-                bag.fcurves.new(channel, index=index).keyframe_points.insert(start, value)
 
 
 def _instanced(objects: Collection[Any]) -> set[Any]:

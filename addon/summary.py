@@ -9,7 +9,10 @@ _MOST_REMARKS = 4
 
 
 class Kind(Enum):
-    """Each has a noun, and a finer one for when a format holds only some of the things of that noun."""
+    """Each has a noun, and a finer one for when a format holds only some of the things of that noun.
+
+    A kind with no finer noun is not counted.
+    """
 
     BONE_GROUP = "vertex group", "bone weight group"
     MASK = "vertex group", "mask"
@@ -25,7 +28,7 @@ class Kind(Enum):
     RIG = "a rig", ""
     ACTION = "action", "action"
     SHAPE_KEY = "shape key", "shape key"
-    WRAP_KEY = "a wrapped shape", "", "as a key"
+    WRAP_KEY = "a wrapped shape key", ""
     WRAP = "a wrapped shape", ""
     RETOPOLOGY = "a retopology", ""
 
@@ -56,9 +59,8 @@ class Summary:
 def _few(remarks: list[str]) -> list[str]:
     """Each once, and no more than a status bar can show."""
     distinct = list(dict.fromkeys(remarks))
-    return distinct[:_MOST_REMARKS] + [f"{len(distinct) - _MOST_REMARKS} more of the like"] * (
-        len(distinct) > _MOST_REMARKS
-    )
+    more = len(distinct) - _MOST_REMARKS
+    return [*distinct[:_MOST_REMARKS], f"{more} more of the like"] if more > 0 else distinct
 
 
 def counted(count: int, noun: str) -> str:
