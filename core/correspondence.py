@@ -18,6 +18,7 @@ from .threads import each
 FORMAT = "meshkin map"
 VERSION = 3
 DOUBTFUL_BELOW = 0.5  # good matches between very unlike builds come down to about this
+_DOUBTED = 0.25  # the most quality that a match keeps once it is known to have a fault
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,21 @@ class Correspondence:
     adapted: bool = False  # whether adapting to the pair gave a better match, which this then is
     source_fingerprint: str = ""  # of the meshes that were matched; empty where they are not known
     target_fingerprint: str = ""
+    weakest: int = -1  # the target vertex where a landmark would help most, even if none is needed; -1 if none could
+    cause: str = ""  # why it is doubtful and what to do, where that is known
 
     @property
     def doubtful(self) -> bool:
         """Whether somebody should look at this match before it is used."""
         return self.quality < DOUBTFUL_BELOW
 
+    def doubted(self, cause: str) -> "Correspondence":
+        """The same match, but doubtful if there is a cause, however well the surfaces agree."""
+        return replace(self, quality=min(self.quality, _DOUBTED), cause=cause) if cause else self
+
     def verdict(self) -> str:
+        if self.cause:
+            return f"Doubtful match: {self.cause}"
         if self.garment and not self.doubtful:
             return "Garment: it follows the skin under it"
         words = "Doubtful match: check it" if self.doubtful else "Good match"
@@ -65,7 +74,7 @@ class Correspondence:
         """The match of these target vertices alone."""
         per_vertex = ("faces", "barycentric", "confidence", "corners")
         picked = {name: getattr(self, name)[rows] for name in per_vertex}
-        return replace(self, next_landmark=-1, target_fingerprint="", **picked)
+        return replace(self, next_landmark=-1, weakest=-1, target_fingerprint="", **picked)
 
     def between(self, source: Mesh, target: Mesh) -> "Correspondence":
         """The same match, marked as that of these two meshes."""
@@ -105,7 +114,7 @@ def _damage(arrays: dict[str, np.ndarray]) -> str | None:
     shapes = {"faces": (count,), "barycentric": (count, 3), "confidence": (count,), "corners": (count, 3)}
     for name in names:
         values = arrays[name]
-        kinds = "U" if name.endswith("fingerprint") else "iu" if name in ("faces", "corners") else "biuf"
+        kinds = "U" if name.endswith(("fingerprint", "cause")) else "iu" if name in ("faces", "corners") else "biuf"
         if values.shape != shapes.get(name, ()) or values.dtype.kind not in kinds:
             return f"its {name} has the wrong shape or type"
     if ((arrays["corners"] < 0) | (arrays["corners"] >= arrays["source_vertex_count"])).any():

@@ -33,7 +33,7 @@ def renumbered_copy(found: Correspondence, source: Mesh, target: Mesh, landmarks
         return None
     if (same := renumbering(source, target, found.carry(source.vertices))) is None:
         return None
-    copy = replace(found, quality=1.0, next_landmark=-1)
+    copy = replace(found, quality=1.0, weakest=-1)
     corner = np.full(len(target.vertices), -1)
     corner[target.triangles.ravel()] = same
     used = np.flatnonzero(corner >= 0)

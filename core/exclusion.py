@@ -20,6 +20,8 @@ def excluded_vertices(mesh: Mesh, given: ArrayLike | None, landmarks: Places) ->
         )
     if values.size:
         mask[values] = True
+    if mask.any() and mask[mesh.triangles].any(axis=1).all():
+        raise MeshkinError(f"Every face of {mesh.name} is excluded. Leave some to match.")
     if mask[landmarks.nearest_vertices()].any():
         raise MeshkinError(f"A landmark lies in the excluded region of {mesh.name}. Move it, or include that region.")
     return mask
@@ -30,6 +32,4 @@ def included(mesh: Mesh, excluded: np.ndarray) -> tuple[Mesh, np.ndarray]:
     if not excluded.any():
         return mesh, np.arange(len(mesh.triangles))
     faces = np.flatnonzero(~excluded[mesh.triangles].any(axis=1))
-    if not len(faces):
-        raise MeshkinError(f"Every face of {mesh.name} is excluded. Leave some to match.")
     return (mesh if len(faces) == len(mesh.triangles) else Mesh(mesh.vertices, mesh.triangles[faces], mesh.name)), faces

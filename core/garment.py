@@ -9,7 +9,7 @@ from .fmnet.model import HEAD, closeup_model, shipped_model
 from .fmnet.readings import closeup_shares
 from .geometry import area_vectors, half_edges, smoothstep, unit, vertex_normals
 from .mesh import Mesh
-from .places import Places
+from .places import even_samples
 from .shape import prepare
 from .surface.closest import Finder
 from .surface.patches import vertex_patches
@@ -26,12 +26,16 @@ BODY_SHARES = (0.05, 0.02, 0.02)  # of its area, a body has more head and hands;
 _SAMPLES = 6000
 
 
+def is_within_reach(source: Mesh, target: Mesh) -> bool:
+    reach, (low, high) = LOOSE * source.size(), (source.vertices.min(axis=0), source.vertices.max(axis=0))
+    return bool(((target.vertices > low - reach) & (target.vertices < high + reach)).all(axis=1).mean() >= 0.9)
+
+
 def is_garment(source: Mesh, target: Mesh) -> bool:
-    size, (low, high) = source.size(), (source.vertices.min(axis=0), source.vertices.max(axis=0))
-    within = (target.vertices > low - LOOSE * size) & (target.vertices < high + LOOSE * size)
-    if within.all(axis=1).mean() < 0.9:
+    if not is_within_reach(source, target):
         return False
-    (skin, _), (cloth, normals) = _samples(source), _samples(target)
+    size = source.size()
+    (skin, _), (cloth, normals) = oriented_samples(source), oriented_samples(target)
     gaps = (cloth - Finder(source.vertices, source.triangles).feet(cloth)) / size
     distance = np.linalg.norm(gaps, axis=1)
     if (distance < SNUG).mean() < 0.4 or (distance < LOOSE).mean() < 0.95 or (distance > SUNK / 4).mean() < 0.6:
@@ -46,7 +50,7 @@ def is_garment(source: Mesh, target: Mesh) -> bool:
     ):
         return False  # it is a like body in other proportions
     body = prepare_surface(source)
-    is_outside = (_heights(body, body.normalised(cloth))[3] > -SUNK).mean() > OUTSIDE
+    is_outside = (heights(body, body.normalised(cloth))[3] > -SUNK).mean() > OUTSIDE
     return bool(is_outside) and not _has_a_face(target) and not _has_head_and_hands(target)
 
 
@@ -60,19 +64,16 @@ def _boxed(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     return others.min(axis=0) + shares * np.ptp(others, axis=0)
 
 
-def _samples(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+def oriented_samples(mesh: Mesh, count: int = _SAMPLES) -> tuple[np.ndarray, np.ndarray]:
     """Points spread evenly over the area, and the normals there."""
-    rng, vectors = np.random.default_rng(0), area_vectors(mesh.vertices, mesh.triangles)
-    areas = np.linalg.norm(vectors, axis=1)
-    faces = rng.choice(len(areas), _SAMPLES, p=areas / areas.sum())
-    return Places(mesh.triangles[faces], rng.dirichlet(np.ones(3), _SAMPLES)).of(mesh.vertices), unit(vectors[faces])
+    faces, places = even_samples(mesh, count)
+    return places.of(mesh.vertices), unit(area_vectors(mesh.vertices, mesh.triangles[faces]))
 
 
-def garment_match(source: Mesh, target: Mesh) -> Correspondence:
+def garment_match(source: Mesh, body: Surface, target: Mesh) -> Correspondence:
     """The nearest skin. Confidence is 0 where that is no guide, as between the legs, so that transfers fill it in."""
-    body, cloth = prepare_surface(source), prepare_surface(target)
-    points = body.normalised(target.vertices)
-    faces, feet, distance, _ = _heights(body, points)
+    cloth, points = prepare_surface(target), body.normalised(target.vertices)
+    faces, feet, distance, _ = heights(body, points)
     normals, skin_normals = vertex_normals(points, cloth.faces), _normals(body, faces)
     facing = (normals * skin_normals).sum(axis=1)
     visible = cloth.visible[cloth.node_of_mesh]
@@ -97,7 +98,7 @@ def garment_match(source: Mesh, target: Mesh) -> Correspondence:
     )
 
 
-def _heights(body: Surface, points: np.ndarray) -> tuple[np.ndarray, ...]:
+def heights(body: Surface, points: np.ndarray) -> tuple[np.ndarray, ...]:
     """The nearest triangle of the body's surface, the point there, the distance, and that with a sign: + outside."""
     faces, feet = body.finder.search(points)
     distance = np.linalg.norm(points - feet, axis=1)

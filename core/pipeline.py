@@ -10,17 +10,19 @@ from numpy.typing import ArrayLike
 from scipy.spatial import cKDTree
 
 from .backend import Backend, check_device, need_torch, on_device
+from .contents.focus import Contents, focused
+from .contents.survey import survey
 from .correspondence import Correspondence
 from .exact import renumbered_copy, same_order_copy, with_points
 from .exclusion import excluded_vertices, included
 from .fit.attempts import adapted, first_attempt, torn
 from .fit.closeups import sharpened
-from .fit.confidence import next_landmark, node_confidence
+from .fit.confidence import next_landmark, node_confidence, weakest_vertex
 from .fit.landing import Landing
 from .fit.locking import locked
 from .fit.placement import placed
 from .fmnet.model import Model, chosen_model
-from .garment import garment_match, is_garment
+from .garment_fit import as_worn, worn_or_by_shape
 from .landmarks import Landmarks, Pairs, checked_landmarks
 from .mesh import Mesh
 from .progress import Progress, silent, within
@@ -59,33 +61,49 @@ def match(
     known, known_faces = checked_landmarks(landmarks, source, target)
     unused = excluded_vertices(source, exclude_source, known.source)
     unmatched = excluded_vertices(target, exclude_target, known.target)
-    (ours, faces), (theirs, _) = included(source, unused), included(target, unmatched)
-    network = chosen_model(model)
+    network, shelf = chosen_model(model), shelf or Shelf()
     check_device(device)
     if adapt:
         need_torch("Adapting to a pair")
+    fit = partial(match_shapes, symmetry=symmetry, mirrored=mirrored, adapt=adapt)
 
-    found = None if unused.any() or mirrored else same_order_copy(source, target, known)
-    if garment or found is None:
-        progress(0, "Reading the meshes")
-        light = each((shelf := shelf or Shelf()).reduce, (ours, theirs))
-        if garment is None:
-            garment = not (len(known) or mirrored) and is_garment(light[0].mesh, light[1].mesh)
-        if garment:
-            found = garment_match(light[0].mesh, light[1].mesh)
-        else:
-            fit = partial(match_shapes, symmetry=symmetry, mirrored=mirrored, adapt=adapt)
+    def match_without(unused: np.ndarray, unmatched: np.ndarray) -> Correspondence:
+        (ours, faces), (theirs, _) = included(source, unused), included(target, unmatched)
+        light = each(shelf.reduce, (ours, theirs))
+
+        def by_shape() -> Correspondence:
             cuts = light[0].marked(_beside(source, unused)), light[1].marked(_beside(target, unmatched))
             pairs = Landmarks(light[0].places(known.source), light[1].places(known.target))
             work = partial(_match_meshes, light[0].mesh, light[1].mesh, pairs, cuts, network, shelf, fit)
-            found = on_device(device, progress, work, lasting=adapt)
+            return on_device(device, progress, work, lasting=adapt)
+
+        if garment:
+            found = as_worn(light[0].mesh, light[1].mesh, shelf)
+        elif garment is None and not (len(known) or mirrored):
+            found = worn_or_by_shape(light[0].mesh, light[1].mesh, shelf, by_shape)
+        else:
+            found = by_shape()
         found = carried(found, *light)
         found = replace(found, faces=faces[found.faces])
-        if copy := None if garment or unused.any() else renumbered_copy(found, source, target, known):
+        if copy := None if found.garment or unused.any() else renumbered_copy(found, source, target, known):
             found = copy
-        elif len(known) and not garment:
+        elif len(known) and not found.garment:
             found = _through(found, source, theirs, known, known_faces)
-    return replace(found, confidence=found.confidence * ~unmatched).between(source, target)
+        return replace(found, confidence=found.confidence * ~unmatched)
+
+    if not (garment or mirrored or unused.any()) and (found := same_order_copy(source, target, known)):
+        return replace(found, confidence=found.confidence * ~unmatched).between(source, target)
+    progress(0, "Reading the meshes")
+    if garment:
+        found = match_without(unused, unmatched)
+    else:
+        labels = together(lambda: survey(source, target, shelf), lambda: survey(target, source, shelf))
+        found = focused(
+            Contents(source, labels[0], unused, known.source.nearest_vertices()),
+            Contents(target, labels[1], unmatched, known.target.nearest_vertices()),
+            match_without,
+        )
+    return replace(found, next_landmark=next_landmark(found)).between(source, target)
 
 
 def _match_meshes(
@@ -140,8 +158,8 @@ def match_shapes(
         source.mesh.triangles[landed],
         len(source.mesh.vertices),
         float(np.average(trust, weights=target.surface.skin.areas)),
-        next_landmark(target, trust, wrapped.presence, landmarks),
-        best.mirrored,
+        mirrored=best.mirrored,
+        weakest=weakest_vertex(target, trust, wrapped.presence, landmarks),
         adapted=best.adapted,
     )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .geometry import blend_matrix
+from .geometry import areas, blend_matrix
 from .mesh import Mesh
 from .surface.closest import closest_points
 
@@ -51,3 +51,10 @@ def at_vertices(mesh: Mesh, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarra
     if (loose := faces < 0).any():
         faces[loose], weights[loose] = closest_points(mesh.vertices[vertices[loose]], mesh.vertices, mesh.triangles)
     return faces, weights
+
+
+def even_samples(mesh: Mesh, count: int) -> tuple[np.ndarray, Places]:
+    """Places spread evenly over the area, the same on every run, and the triangle of each."""
+    rng, weights = np.random.default_rng(0), areas(mesh.vertices, mesh.triangles)
+    faces = rng.choice(len(weights), count, p=weights / weights.sum())
+    return faces, Places(mesh.triangles[faces], rng.dirichlet(np.ones(3), count))

@@ -1,12 +1,13 @@
 """Everything that decides a match, as one value that can be compared and sent to another process."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from .correspondence import Correspondence
-from .fmnet.model import chosen_model
+from .fmnet.model import HAND, HEAD, Model, chosen_model, closeup_model, shipped_model
 from .mesh import Mesh
 from .pipeline import match
 from .places import SurfacePoint
@@ -14,6 +15,7 @@ from .progress import Progress, silent
 from .shelf import Shelf, digest
 
 _POOR = 0.6
+_FIRST_WEIGHTS = "813bdb32fe8aec0bbbad95e5f75f6bea2531f3b2a54c36e58451cbb87d805581"  # of release 0.1.0
 shelf = Shelf()
 
 Point = int | SurfacePoint
@@ -38,9 +40,9 @@ class Request:
         options: dict[str, Any] = {name: value for name, value in vars(self).items() if name != "props"}
         options |= {"device": device, "progress": progress, "shelf": shelf}
         found = match(**options)
-        if found.quality > _POOR or not self.props or self.landmarks or not any(map(np.any, self.props)):
+        if found.quality > _POOR or not (props := self._spare_props()):
             return found
-        ours, theirs = self.exclude_source | self.props[0], self.exclude_target | self.props[1]
+        ours, theirs = self.exclude_source | props[0], self.exclude_target | props[1]
         if ours.all() or theirs.all():
             return found
         bare = match(**options | {"exclude_source": ours, "exclude_target": theirs})
@@ -57,8 +59,20 @@ class Request:
 
     def digest(self) -> str:
         """The same for two requests that must give the same match."""
-        weights = digest(*chosen_model(self.model).weights.values()) if self.model else None
+        weights = _weights_digest(chosen_model(self.model)) if self.model else None
         settings = self.landmarks, self.symmetry, self.garment, self.mirrored, weights, self.adapt
         choices = np.frombuffer(repr(settings).encode(), np.uint8)
         meshes = (values for mesh in (self.source, self.target) for values in (mesh.vertices, mesh.triangles))
-        return digest(choices, self.exclude_source, self.exclude_target, *meshes)
+        # Props and networks add nothing where they make no difference, so that stored matches stay valid.
+        shipped = _weights_digest(shipped_model(), closeup_model(HEAD), closeup_model(HAND))
+        networks = [] if shipped == _FIRST_WEIGHTS else [np.frombuffer(shipped.encode(), np.uint8)]
+        return digest(choices, self.exclude_source, self.exclude_target, *meshes, *self._spare_props(), *networks)
+
+    def _spare_props(self) -> tuple[np.ndarray, ...]:
+        """The props, if there are any and the match may be tried without them."""
+        return self.props if self.props and not self.landmarks and any(map(np.any, self.props)) else ()
+
+
+@lru_cache(2)
+def _weights_digest(*models: Model) -> str:
+    return digest(*(values for model in models for values in model.weights.values()))

@@ -28,24 +28,27 @@ class Shelf:
     def __init__(self) -> None:
         self.reductions: dict[str, Reduced] = {}
         self.shapes: dict[tuple, Shape] = {}
+        self.surveys: dict[str, np.ndarray] = {}
         self._lock = threading.Lock()
 
     def reduce(self, mesh: Mesh) -> Reduced:
         if len(mesh.vertices) <= DENSE:
             return reduced(mesh)
-        return self._kept(self.reductions, digest(mesh.vertices, mesh.triangles), lambda: reduced(mesh))
+        return self.kept(self.reductions, digest(mesh.vertices, mesh.triangles), lambda: reduced(mesh))
 
     def prepare(self, mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None = None) -> Shape:
         cut = np.zeros(len(mesh.vertices), bool) if cut is None else cut
         key = digest(mesh.vertices, mesh.triangles, cut), model, backend
-        return self._kept(self.shapes, key, lambda: prepare(mesh, model, backend, cut))
+        return self.kept(self.shapes, key, lambda: prepare(mesh, model, backend, cut))
 
     def clear(self) -> None:
         self.reductions.clear()
         self.shapes.clear()
+        self.surveys.clear()
 
-    def _kept(self, things: dict, key: object, make: Callable[[], Any]) -> Any:
-        thing = things.pop(key, None) or make()
+    def kept(self, things: dict, key: object, make: Callable[[], Any]) -> Any:
+        if (thing := things.pop(key, None)) is None:
+            thing = make()
         with self._lock:
             things[key] = thing
             if len(things) > _MOST:

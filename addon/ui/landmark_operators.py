@@ -87,11 +87,12 @@ class MESHKIN_OT_suggest_landmark(PairOperator, MatchChoices, bpy.types.Operator
 
         pairing = self.pairing()
         request, found = yield from matched(pairing)
-        if found.next_landmark < 0:
+        # An older map has only the second.
+        if (vertex := max(found.weakest, found.next_landmark)) < 0:
             return "This match needs no landmark"
         with pairing.unchanged(request) as subjects:
             name = free_name(subjects.objects())
-            place(subjects.seen, name, nearest_point(subjects.seen, request.target.vertices[found.next_landmark]))
+            place(subjects.seen, name, nearest_point(subjects.seen, request.target.vertices[vertex]))
         yield from show(pairing, "CONFIDENCE", active=name)
         return f"Click landmark {name} on the source"
 

@@ -5,6 +5,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
 from ..coarse import CellMatch
+from ..correspondence import Correspondence
 from ..fmnet.network import heat_signatures
 from ..geometry import applied, smoothstep
 from ..guesses.learned import FAMILIAR
@@ -19,6 +20,7 @@ DRIFT = 0.06  # distance, at unit area, from where the filter put the node's cel
 STRANGENESS = 0.75  # how much better the network knows one shape than the other, from 0 to 1
 UNUSED = 1.0  # the share of the source that nothing lands near, if the network cannot say that the target is a piece
 VOUCHED = 0.03  # how far round a landmark the user's word holds
+TRUSTED = 0.5  # a good match needs no landmark if its weakest place has this much confidence
 _KNOWN = FAMILIAR - 0.04, FAMILIAR + 0.04
 
 
@@ -37,7 +39,7 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap, 
     return 1 - (1 - trust) * (1 - _near(target, landmarks, VOUCHED))
 
 
-def next_landmark(target: Shape, trust: np.ndarray, presence: np.ndarray, landmarks: Landmarks) -> int:
+def weakest_vertex(target: Shape, trust: np.ndarray, presence: np.ndarray, landmarks: Landmarks) -> int:
     """The target vertex amid the most doubt. A tip is preferred, as it is easy to find on the other mesh."""
     proxy, surface = target.proxy, target.surface
     # A landmark is of less use on something that the source does not have.
@@ -47,6 +49,12 @@ def next_landmark(target: Shape, trust: np.ndarray, presence: np.ndarray, landma
     choices = np.unique(surface.faces)
     nodes = surface.node_of_mesh[choices]
     return int(choices[(worth[surface.host_of[nodes]] * surface.visible[nodes]).argmax()])
+
+
+def next_landmark(found: Correspondence) -> int:
+    """The weakest vertex, or -1 if no landmark is needed, or none would cure the fault."""
+    is_needed = found.weakest >= 0 and not found.cause and (found.doubtful or found.confidence[found.weakest] < TRUSTED)
+    return found.weakest if is_needed else -1
 
 
 def _near(target: Shape, landmarks: Landmarks, reach: float) -> np.ndarray:

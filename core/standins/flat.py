@@ -63,8 +63,8 @@ def flat_match(
     shape = _facing(prepare(pillow.mesh), pillow.normal, either_way=len(landmarks) > 0)
     if is_target:
         found = match(prepare(source), shape, replace(landmarks, target=pillow.places(landmarks.target)))
-        weakest = np.linalg.norm(target.vertices - pillow.flat[found.next_landmark], axis=1).argmin()
-        return replace(found.of_vertices(pillow.vertex_of), next_landmark=int(weakest))
+        weakest = np.linalg.norm(target.vertices - pillow.flat[found.weakest], axis=1).argmin()
+        return replace(found.of_vertices(pillow.vertex_of), weakest=int(weakest))
     found = match(shape, prepare(target), replace(landmarks, source=pillow.places(landmarks.source)))
     faces, weights = closest_points(found.carry(pillow.flat), source.vertices, source.triangles)
     corners, count = source.triangles[faces], len(source.vertices)

@@ -166,7 +166,7 @@ def carried(found: Correspondence, source: Reduced, target: Reduced) -> Correspo
     """A match between the light meshes, as one between the full ones."""
     if source.mesh is source.full and target.mesh is target.full:
         return found
-    points, confidence, weakest = found.carry(source.mesh.vertices), found.confidence, found.next_landmark
+    points, confidence, weakest = found.carry(source.mesh.vertices), found.confidence, found.weakest
     clusters = found.nearest_vertices()
     if target.mesh is not target.full:
         at, weakest = target.vertices, int(target.members[weakest]) if weakest >= 0 else -1
@@ -180,7 +180,7 @@ def carried(found: Correspondence, source: Reduced, target: Reduced) -> Correspo
         confidence=confidence,
         corners=source.full.triangles[faces],
         source_vertex_count=len(source.full.vertices),
-        next_landmark=weakest,
+        weakest=weakest,
     )
 
 

@@ -5,7 +5,7 @@ from copy import copy
 import igl
 import numpy as np
 
-from ..geometry import barycentric, in_chunks, inside
+from ..geometry import barycentric, in_chunks, inside, lengths
 
 
 class Finder:
@@ -36,6 +36,12 @@ class Finder:
         faces, _, shares = self.tree.intersect_ray_first(self.vertices, self.triangles, origins, 1e12 * directions)
         shares[faces < 0] = 0  # it leaves those unset
         return faces, np.column_stack([1 - shares.sum(axis=1), shares])
+
+    def depths(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """How far each ray goes before it hits, or infinity."""
+        faces, weights = self.hits(origins, directions)
+        ends = np.einsum("nk,nkd->nd", weights, self.vertices[self.triangles[faces]])
+        return np.where(faces >= 0, lengths(ends - origins), np.inf)
 
     def feet(self, points: np.ndarray) -> np.ndarray:
         return self.search(points)[1]

@@ -14,7 +14,7 @@ from .controls import with_controls
 from .frames import MIRROR
 from .posture import posed_turns
 from .skeleton import MEET, Bones, body_tree
-from .skin import Skin
+from .skin import Skin, characters_only
 
 _UP = np.array([0, 0, 1.0])
 _LEANING = np.radians(65)  # a body that leans less than this is standing, and not lying on another axis
@@ -48,9 +48,13 @@ def skinned(points: np.ndarray, weights: sparse.csr_array, motions: np.ndarray) 
 
 def fit_rig(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, weights: sparse.csr_array) -> FittedRig:
     """`weights` is (source vertices, bones)."""
+    found, source, target, weights = characters_only(found, source, target, weights)
     if found.mirrored:
-        image = Mesh(target.vertices * MIRROR, target.triangles)
-        return _mirrored(fit_rig(replace(found, mirrored=False), source, image, bones, weights))
+        return _mirrored(_fitted(found, source, Mesh(target.vertices * MIRROR, target.triangles), bones, weights))
+    return _fitted(found, source, target, bones, weights)
+
+
+def _fitted(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, weights: sparse.csr_array) -> FittedRig:
     skin, size = Skin(found, source, target, weights), source.size()
     if not skin.weighted.any():
         raise MeshkinError(f"No bone moves {source.name}, so there is no rig to fit. Weight it, or leave the rig out.")

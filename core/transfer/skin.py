@@ -1,15 +1,41 @@
 """How the skin of each bone has moved from the source to the target."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
+from ..contents.survey import BASE, survey
 from ..correspondence import Correspondence
 from ..geometry import nearest_rotations, vertex_areas
 from ..mesh import Mesh
+from ..request import shelf
 
 _HOLD = 0.02  # how firmly length and girth are held to one scale
 _BACK = 0.3  # the say of the source's own vertices
+
+
+def characters_only(
+    found: Correspondence, source: Mesh, target: Mesh, weights: sparse.csr_array
+) -> tuple[Correspondence, Mesh, Mesh, sparse.csr_array]:
+    """Without the bases, which are not where the floor is, and the characters that the match has left out."""
+    source_labels, target_labels = survey(source, target, shelf), survey(target, source, shelf)
+    if (source_labels == 1).all() and (target_labels == 1).all():
+        return found, source, target, weights
+    is_matched = (found.confidence > 0) & (target_labels > BASE)
+    on_source = (source_labels > BASE) & np.isin(source_labels, source_labels[found.corners[is_matched]])
+    on_target = np.isin(target_labels, target_labels[is_matched]) & on_source[found.corners].all(axis=1)
+    if not on_target[target.triangles].all(axis=1).any():  # all has landed on the base, in a map made with it
+        return found, source, target, weights
+    found = found.of_vertices(np.flatnonzero(on_target))
+    found = replace(found, corners=(on_source.cumsum() - 1)[found.corners], source_vertex_count=on_source.sum())
+    return found, _only(source, on_source), _only(target, on_target), weights[np.flatnonzero(on_source)]
+
+
+def _only(mesh: Mesh, kept: np.ndarray) -> Mesh:
+    triangles = mesh.triangles[kept[mesh.triangles].all(axis=1)]
+    return Mesh(mesh.vertices[kept], (kept.cumsum() - 1)[triangles], mesh.name)
 
 
 class Skin:
