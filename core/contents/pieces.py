@@ -1,5 +1,7 @@
 """Where a mesh might come apart, by its geometry alone. This is quick, and proposes more than is true."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
@@ -21,12 +23,18 @@ _DOWN = np.array([1.3e-5, 7e-6, -1])  # askew, as a ray in a plane of symmetry w
 
 REACH = 0.03  # at unit area: how near two pieces must be to count as in contact
 # The share of a piece's contacts that may be with the other. More finds closer pairs, and slows ordinary characters.
-APART = 0.015
+APART = 0.008
 ABREAST = 0.3  # for two that stand on one floor, as a head and its body do not
+SHORTEST = 0.16  # of the taller one's height: what touches it and is lower is a boot
 SMALLEST_PIECE = 0.04  # a character a fifth as tall as its companion
 _SAMPLES = 1000
 _TURNS = np.arange(4) * np.pi / 4
 _SWEEPS = np.vstack([np.column_stack([np.cos(_TURNS), np.sin(_TURNS), 0 * _TURNS]), [0, 0, 1]])
+
+
+class Half(NamedTuple):
+    faces: np.ndarray  # (triangles,) whether each is in it
+    is_clear: bool  # of the other half, and not merely next to it
 
 
 def face_parts(mesh: Mesh) -> np.ndarray:
@@ -78,8 +86,8 @@ def _under_tread(parts: np.ndarray, lows: np.ndarray, highs: np.ndarray, plans: 
     return np.isin(parts, parts[tread]) & (highs < highs[tread].max() + step)
 
 
-def possible_half(mesh: Mesh, parts: np.ndarray) -> np.ndarray | None:
-    """(triangles,) the smaller of two groups of loose parts that stand side by side: a sweep cut of low conductance."""
+def possible_half(mesh: Mesh, parts: np.ndarray) -> Half | None:
+    """The smaller of two groups of loose parts that stand side by side: a sweep cut of low conductance."""
     faces, places = even_samples(mesh, _SAMPLES)
     sampled, part = np.unique(parts[faces], return_inverse=True)
     points = places.of(mesh.vertices) / (size := mesh.size())
@@ -97,12 +105,12 @@ def possible_half(mesh: Mesh, parts: np.ndarray) -> np.ndarray | None:
                 cuts.append((conductance[cut], ranks <= cut))
     if not cuts:
         return None
-    side = min(cuts, key=lambda cut: cut[0])[1]
+    least, side = min(cuts, key=lambda cut: cut[0])
     # A part too small to have a sample goes with the sample that is nearest to it.
     numbers, first, number = np.unique(parts, return_index=True, return_inverse=True)
     sample = cKDTree(points).query(mesh.vertices[mesh.triangles[first, 0]] / size)[1]
     sample[np.searchsorted(numbers, parts[faces])] = np.arange(_SAMPLES)
-    return (side == (side.mean() < 0.5))[sample][number]
+    return Half((side == (side.mean() < 0.5))[sample][number], least < APART)
 
 
 def _stand_apart(points: np.ndarray, side: np.ndarray, direction: np.ndarray, conductance: float) -> bool:
@@ -112,5 +120,6 @@ def _stand_apart(points: np.ndarray, side: np.ndarray, direction: np.ndarray, co
     first, second = points[side], points[~side]
     gap = (second.mean(axis=0) - first.mean(axis=0)) @ direction
     is_beside = gap > (first @ direction).std() + (second @ direction).std()  # and not one over the other, as clothes
-    is_level = abs(first[:, 2].min() - second[:, 2].min()) < STEP * min(np.ptp(first[:, 2]), np.ptp(second[:, 2]))
+    shorter, taller = sorted([np.ptp(first[:, 2]), np.ptp(second[:, 2])])
+    is_level = abs(first[:, 2].min() - second[:, 2].min()) < STEP * shorter and shorter > SHORTEST * taller
     return bool(conductance < APART or (is_beside and is_level))

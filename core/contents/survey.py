@@ -1,6 +1,5 @@
 """Find the characters in a mesh. Geometry proposes pieces, and the network says which are whole characters."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +10,7 @@ from ..errors import MeshkinError
 from ..fmnet.model import shipped_model
 from ..mesh import Mesh
 from ..shelf import Shelf, digest
-from .pieces import face_parts, possible_base, possible_half
+from .pieces import Half, face_parts, possible_base, possible_half
 
 BASE, STRAY = 0, -1  # the labels of what is no character's
 ALIKE = 0.9  # the cosine between two descriptors of one place on a body
@@ -52,52 +51,64 @@ class _Search:
         self.mesh, self.other, self.shelf, self.parts = mesh, other, shelf, face_parts(mesh)
         self.coverages: dict[bytes, float] = {}
 
-    def within(self, faces: np.ndarray, must_be_whole: bool = True) -> _Contents | None:
+    def within(self, faces: np.ndarray, must_be_whole: bool = True, divides: bool = True) -> _Contents | None:
         """What these triangles hold. It is None for no character, and for just one unless that `must_be_whole`."""
         if len(self.coverages) >= MOST_LOOKS:
             return None
         piece, parts = self._piece(faces), self.parts[faces]
-        if (base := possible_base(piece, parts)) is not None and (found := self.within(faces[~base])):
+        base = possible_base(piece, parts)
+        if base is not None and (found := self.within(faces[~base], divides=divides)):
             is_several = len(found.characters) > 1
             if is_several or self._coverage(found.characters[0]) > self._coverage(faces) - LOSS:
                 return _Contents(found.characters, np.append(found.base, faces[base]))
-        if (half := possible_half(piece, parts)) is not None:
-            small = self.within(faces[half])
-            large = self.within(faces[~half], must_be_whole=small is not None)
-            if small and large:
-                return _Contents(small.characters + large.characters, np.append(small.base, large.base))
-            if (found := small or large) and len(found.characters) > 1:
-                return found
-            if found and len(found.base):  # and the other half is its prop
-                return _Contents([np.setdiff1d(faces, found.base)], found.base)
+        if divides and (half := possible_half(piece, parts)) and (found := self._divided(faces, half)):
+            return found
         return _Contents([faces], faces[:0]) if must_be_whole and self._coverage(faces) > WHOLE else None
+
+    def _divided(self, faces: np.ndarray, half: Half) -> _Contents | None:
+        """Halves that touch are not divided again, or every character of many parts would be taken to bits."""
+        small = self.within(faces[half.faces], divides=half.is_clear)
+        if not (small or half.is_clear):
+            return None
+        large = self.within(faces[~half.faces], must_be_whole=small is not None, divides=half.is_clear)
+        if small and large:
+            return _Contents(small.characters + large.characters, np.append(small.base, large.base))
+        if (found := small or large) and len(found.characters) > 1:
+            return found
+        # The other half is a prop of the one character.
+        return _Contents([np.setdiff1d(faces, found.base)], found.base) if found and len(found.base) else None
 
     def _piece(self, faces: np.ndarray) -> Mesh:
         used, corners = np.unique(self.mesh.triangles[faces], return_inverse=True)
         return Mesh(self.mesh.vertices[used], corners.reshape(-1, 3))
 
     def _coverage(self, faces: np.ndarray) -> float:
-        """The largest share of any template's area that the piece has a place for."""
+        """The largest share of any template that the piece has a place for."""
         if (key := faces.tobytes()) not in self.coverages:
             descriptors = _described(self._piece(faces), Shelf())
-            self.coverages[key] = max(
-                float(np.average((places @ descriptors.T).max(axis=1) > ALIKE, weights=areas))
-                for places, areas in self._templates()
-            )
+            self.coverages[key] = _of_a_body(descriptors)
+            if self.coverages[key] <= WHOLE and self._other_template is not None:
+                self.coverages[key] = _covered(self._other_template, descriptors).mean()
         return self.coverages[key]
 
-    def _templates(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-        """The descriptors of each one's places, and their areas."""
-        weights = shipped_model().weights
-        yield from zip(np.split(weights["anchors"], 2), np.split(np.exp(weights["anchors.log_area"]), 2), strict=True)
-        if self._other_descriptors is not None:
-            yield self._other_descriptors, None
-
     @cached_property
-    def _other_descriptors(self) -> np.ndarray | None:
-        """None if it may be in pieces too: a pair of gloves is no template for one glove."""
+    def _other_template(self) -> np.ndarray | None:
+        """The other mesh's descriptors, unless it is a body, or in pieces: a pair of gloves is no template for one."""
         other = self.shelf.reduce(self.other).mesh
-        return _described(other, self.shelf) if possible_half(other, face_parts(other)) is None else None
+        if possible_half(other, face_parts(other)) is not None:
+            return None
+        return None if _of_a_body(descriptors := _described(other, self.shelf)) > WHOLE else descriptors
+
+
+def _of_a_body(descriptors: np.ndarray) -> float:
+    """The share of the biped's area, or of the beast's, that these descriptors have a place for."""
+    weights = shipped_model().weights
+    covered, areas = _covered(weights["anchors"], descriptors), np.exp(weights["anchors.log_area"])
+    return float(np.average(covered.reshape(2, -1), axis=1, weights=areas.reshape(2, -1)).max())
+
+
+def _covered(places: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
+    return (places @ descriptors.T).max(axis=1) > ALIKE
 
 
 def _described(mesh: Mesh, shelf: Shelf) -> np.ndarray:

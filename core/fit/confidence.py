@@ -20,7 +20,7 @@ DRIFT = 0.06  # distance, at unit area, from where the filter put the node's cel
 STRANGENESS = 0.75  # how much better the network knows one shape than the other, from 0 to 1
 UNUSED = 1.0  # the share of the source that nothing lands near, if the network cannot say that the target is a piece
 VOUCHED = 0.03  # how far round a landmark the user's word holds
-TRUSTED = 0.5  # a good match needs no landmark if its weakest place has this much confidence
+WEAK = 0.45  # a good match needs no landmark if its weakest place has this much confidence
 _KNOWN = FAMILIAR - 0.04, FAMILIAR + 0.04
 
 
@@ -53,7 +53,7 @@ def weakest_vertex(target: Shape, trust: np.ndarray, presence: np.ndarray, landm
 
 def next_landmark(found: Correspondence) -> int:
     """The weakest vertex, or -1 if no landmark is needed, or none would cure the fault."""
-    is_needed = found.weakest >= 0 and not found.cause and (found.doubtful or found.confidence[found.weakest] < TRUSTED)
+    is_needed = found.weakest >= 0 and not found.cause and (found.doubtful or found.confidence[found.weakest] < WEAK)
     return found.weakest if is_needed else -1
 
 
