@@ -8,7 +8,9 @@ import numpy as np
 from ..backend import Backend
 from ..errors import MeshkinError
 from ..fmnet.model import shipped_model
+from ..guesses.learned import is_familiar
 from ..mesh import Mesh
+from ..shape import Shape
 from ..shelf import Shelf, digest
 from .pieces import Half, face_parts, possible_base, possible_half
 
@@ -22,7 +24,7 @@ MOST_LOOKS = 12  # by the network, at half a second each. That is enough to find
 def survey(mesh: Mesh, other: Mesh, shelf: Shelf) -> np.ndarray:
     """(vertices,) the number of each one's character, from 1, or else `BASE` or `STRAY`.
 
-    A character is a whole biped or beast, or is like all of the `other` mesh, as one head is like another. Where there
+    A character is a whole biped or beast, or the same part of one as the `other` mesh, such as a head. Where there
     are not several, all but the base is the one character, whatever it is.
     """
 
@@ -85,35 +87,35 @@ class _Search:
     def _coverage(self, faces: np.ndarray) -> float:
         """The largest share of any template that the piece has a place for."""
         if (key := faces.tobytes()) not in self.coverages:
-            descriptors = _described(self._piece(faces), Shelf())
-            self.coverages[key] = _of_a_body(descriptors)
-            if self.coverages[key] <= WHOLE and self._other_template is not None:
-                self.coverages[key] = _covered(self._other_template, descriptors).mean()
+            self.coverages[key] = 0
+            if shape := _prepared(self._piece(faces), Shelf()):
+                self.coverages[key] = _of_a_body(shape)
+                if self.coverages[key] <= WHOLE and self._other_part:
+                    self.coverages[key] = _covered(self._other_part.readings[0].descriptors, shape).mean()
         return self.coverages[key]
 
     @cached_property
-    def _other_template(self) -> np.ndarray | None:
-        """The other mesh's descriptors, unless it is a body, or in pieces: a pair of gloves is no template for one."""
+    def _other_part(self) -> Shape | None:
+        """The other mesh, if it is one part of a body. A pair of gloves is no template for one glove."""
         other = self.shelf.reduce(self.other).mesh
-        if possible_half(other, face_parts(other)) is not None:
-            return None
-        return None if _of_a_body(descriptors := _described(other, self.shelf)) > WHOLE else descriptors
+        shape = None if possible_half(other, face_parts(other)) else _prepared(other, self.shelf)
+        return shape if shape and is_familiar(shape) and _of_a_body(shape) <= WHOLE else None
 
 
-def _of_a_body(descriptors: np.ndarray) -> float:
-    """The share of the biped's area, or of the beast's, that these descriptors have a place for."""
-    weights = shipped_model().weights
-    covered, areas = _covered(weights["anchors"], descriptors), np.exp(weights["anchors.log_area"])
+def _of_a_body(shape: Shape) -> float:
+    """The share of the biped's area, or of the beast's, that it has a place for."""
+    covered, areas = _covered(shape.model.weights["anchors"], shape), np.exp(shape.model.weights["anchors.log_area"])
     return float(np.average(covered.reshape(2, -1), axis=1, weights=areas.reshape(2, -1)).max())
 
 
-def _covered(places: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
-    return (places @ descriptors.T).max(axis=1) > ALIKE
+def _covered(places: np.ndarray, shape: Shape) -> np.ndarray:
+    """(places,) whether the shape has a cell like each of these descriptors."""
+    return (places @ shape.readings[0].descriptors.T).max(axis=1) > ALIKE
 
 
-def _described(mesh: Mesh, shelf: Shelf) -> np.ndarray:
-    """(cells, d) descriptors. They are like nothing if the mesh shows too little surface to be read."""
+def _prepared(mesh: Mesh, shelf: Shelf) -> Shape | None:
+    """None if it shows too little surface to be read."""
     try:
-        return shelf.prepare(mesh, shipped_model(), Backend()).readings[0].descriptors
+        return shelf.prepare(mesh, shipped_model(), Backend())
     except MeshkinError:
-        return np.zeros_like(shipped_model().weights["anchors"][:1])
+        return None
