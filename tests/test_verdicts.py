@@ -68,7 +68,7 @@ def test_floating_hands_loose_legs_and_a_pair_of_shoes_are_one_character(body):
     x, _, z = body.vertices[body.triangles].mean(axis=1).T
     hands, trunk = only(body, np.abs(x) > 0.45)[0], only(body, (np.abs(x) < 0.25) | (z < 0.8))[0]
     legs, top, shoes = only(body, z < 1)[0], moved(only(body, z >= 1)[0], [0, 0, 0.002]), only(body, z < 0.15)[0]
-    for mesh, other in (joined(trunk, hands), body), (joined(legs, top), body), (shoes, moved(shoes, 1)):
+    for mesh, other in (joined(trunk, hands), body), (joined(legs, top), top), (shoes, moved(shoes, 1)):
         assert (survey(mesh, other, shelf) == 1).all()
 
 

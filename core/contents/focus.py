@@ -69,9 +69,6 @@ def _pairs_off(found: Correspondence, source: Contents, target: Contents) -> boo
     counterparts = set()
     for label in target.pieces():
         rows = (target.labels == label) & ~target.excluded
-        for other in source.pieces():
-            if (other == BASE) == (label == BASE) and areas[rows] @ (landed[rows] == other) > AGREED * areas[
-                rows
-            ].sum():
-                counterparts.add(other)
+        shares = {other: np.average(landed[rows] == other, weights=areas[rows] + 1e-30) for other in source.pieces()}
+        counterparts |= {other for other in shares if shares[other] > AGREED and (other == BASE) == (label == BASE)}
     return len(counterparts) == len(target.pieces())

@@ -60,13 +60,10 @@ def possible_base(mesh: Mesh, parts: np.ndarray) -> np.ndarray | None:
             standing = mesh.vertices[np.unique(mesh.triangles[above[parts]])]
             soles = standing[standing[:, 2] < floor + SOLE * headroom[part]]
             tread = mesh.triangles[(parts == part) & (highs > floor - step)]
-            if _is_over(soles - 2 * step * _DOWN, Finder(mesh.vertices, tread)).mean() > OVER:
+            under = Finder(mesh.vertices, tread).hits(soles - 2 * step * _DOWN, np.tile(_DOWN, (len(soles), 1)))[0]
+            if (under >= 0).mean() > OVER:
                 return ~above[parts]
     return None
-
-
-def _is_over(points: np.ndarray, surface: Finder) -> np.ndarray:
-    return surface.hits(points, np.tile(_DOWN, (len(points), 1)))[0] >= 0
 
 
 def _could_bear(plan: np.ndarray, height: np.ndarray, headroom: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from .pieces import Half, face_parts, possible_base, possible_half
 BASE, STRAY = 0, -1  # the labels of what is no character's
 ALIKE = 0.9  # the cosine between two descriptors of one place on a body
 WHOLE = 0.75  # of a template's places. Whole characters have over 0.85, half of one about 0.6, and things under 0.3.
-LOSS = 0.1  # of those places: a character that loses more with its base was standing on its own legs
+LOSS = 0.1  # of those places: a character that loses more without its base was standing on its own legs
 MOST_LOOKS = 12  # by the network, at half a second each. That is enough to find several characters in a crowd.
 
 
@@ -48,24 +48,32 @@ class _Contents:
     base: np.ndarray
 
 
+@dataclass(frozen=True)
+class _Look:
+    """What the network makes of a piece on its own."""
+
+    coverage: float  # of a body
+    is_character: bool
+
+
 class _Search:
     def __init__(self, mesh: Mesh, other: Mesh, shelf: Shelf) -> None:
         self.mesh, self.other, self.shelf, self.parts = mesh, other, shelf, face_parts(mesh)
-        self.coverages: dict[bytes, float] = {}
+        self.looks: dict[bytes, _Look] = {}
 
     def within(self, faces: np.ndarray, must_be_whole: bool = True, divides: bool = True) -> _Contents | None:
         """What these triangles hold. It is None for no character, and for just one unless that `must_be_whole`."""
-        if len(self.coverages) >= MOST_LOOKS:
+        if len(self.looks) >= MOST_LOOKS:
             return None
         piece, parts = self._piece(faces), self.parts[faces]
         base = possible_base(piece, parts)
         if base is not None and (found := self.within(faces[~base], divides=divides)):
             is_several = len(found.characters) > 1
-            if is_several or self._coverage(found.characters[0]) > self._coverage(faces) - LOSS:
+            if is_several or self._look(found.characters[0]).coverage > self._look(faces).coverage - LOSS:
                 return _Contents(found.characters, np.append(found.base, faces[base]))
         if divides and (half := possible_half(piece, parts)) and (found := self._divided(faces, half)):
             return found
-        return _Contents([faces], faces[:0]) if must_be_whole and self._coverage(faces) > WHOLE else None
+        return _Contents([faces], faces[:0]) if must_be_whole and self._look(faces).is_character else None
 
     def _divided(self, faces: np.ndarray, half: Half) -> _Contents | None:
         """Halves that touch are not divided again, or every character of many parts would be taken to bits."""
@@ -84,22 +92,30 @@ class _Search:
         used, corners = np.unique(self.mesh.triangles[faces], return_inverse=True)
         return Mesh(self.mesh.vertices[used], corners.reshape(-1, 3))
 
-    def _coverage(self, faces: np.ndarray) -> float:
-        """The largest share of any template that the piece has a place for."""
-        if (key := faces.tobytes()) not in self.coverages:
-            self.coverages[key] = 0
+    def _look(self, faces: np.ndarray) -> _Look:
+        if (key := faces.tobytes()) not in self.looks:
+            self.looks[key] = _Look(0, False)
             if shape := _prepared(self._piece(faces), Shelf()):
-                self.coverages[key] = _of_a_body(shape)
-                if self.coverages[key] <= WHOLE and self._other_part:
-                    self.coverages[key] = _covered(self._other_part.readings[0].descriptors, shape).mean()
-        return self.coverages[key]
+                coverage = _of_a_body(shape)
+                self.looks[key] = _Look(coverage, coverage > WHOLE or self._is_like_the_other(shape))
+        return self.looks[key]
+
+    def _is_like_the_other(self, shape: Shape) -> bool:
+        other = self._other_part
+        return other is not None and bool(_covered(other.readings[0].descriptors, shape).mean() > WHOLE)
 
     @cached_property
     def _other_part(self) -> Shape | None:
-        """The other mesh, if it is one part of a body. A pair of gloves is no template for one glove."""
+        """The other mesh, if it is one part of a body and this is no body.
+
+        A pair of gloves is no template for one glove, and a body's own head is no second character.
+        """
         other = self.shelf.reduce(self.other).mesh
         shape = None if possible_half(other, face_parts(other)) else _prepared(other, self.shelf)
-        return shape if shape and is_familiar(shape) and _of_a_body(shape) <= WHOLE else None
+        if not shape or not is_familiar(shape) or _of_a_body(shape) > WHOLE:
+            return None
+        own = _prepared(self.mesh, self.shelf)
+        return None if own and _of_a_body(own) > WHOLE else shape
 
 
 def _of_a_body(shape: Shape) -> float:
