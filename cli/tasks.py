@@ -66,6 +66,7 @@ class Result:
     quality: float
     doubtful: bool
     verdict: str
+    cause: str = ""  # of the doubt, if that is known
     carried: str = ""  # in words
     picture: tuple[int, int, bytes] | None = None  # width, height and RGB, as Blender may have no Pillow
     inputs: Digests = field(default_factory=dict)  # every file that it was made from
@@ -96,7 +97,7 @@ def result_of(task: Task, found: "Correspondence", source: "Mesh", target: "Mesh
     if task.picture_size:
         pixels = draw_match(found, source, target, task.picture_size, task.backs)
         rest["picture"] = pixels.shape[1], pixels.shape[0], pixels.tobytes()
-    return Result(float(found.quality), bool(found.doubtful), found.verdict(), **rest)
+    return Result(float(found.quality), bool(found.doubtful), found.verdict(), found.cause, **rest)
 
 
 def read_input(path: Path, names: tuple[str, ...]) -> tuple["Mesh", Digests]:

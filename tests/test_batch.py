@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 from commands import COMMAND, egg, here, is_rigged_egg, meshkin, write_obj
-from meshkin import Correspondence
+from meshkin import Correspondence, Mesh
 from meshkin.cli.batch import pool
 from meshkin.cli.batch.ledger import Ledger
 from meshkin.cli.settings import TransferSettings
@@ -21,7 +21,7 @@ from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
 from meshkin.core.worker.client import Call
 from processes import hang, is_running, perform_unless_on_gpu, posix_only, until, windows_only
-from shapes import chair, sphere
+from shapes import chair, joined, sphere
 
 with_pipes = posix_only("named pipes among its files")
 
@@ -120,6 +120,14 @@ def test_a_crash_or_a_hang_in_blender_fails_that_target_alone(hero, tmp_path):
         assert b"Traceback" not in batch.communicate(timeout=120)[1] and batch.returncode == 1
     assert list(statuses(out).values()) == ["good", "failed", "failed", "good"] and is_rigged_egg(out / "egg4.glb", 4)
     assert "Blender crashed on" in entries(out)["egg2"]["error"] and "took over 8 s" in entries(out)["egg3"]["error"]
+
+
+def test_a_report_says_why_a_match_is_doubtful(tmp_path, woman):
+    both = joined(woman, Mesh(woman.vertices + [3, 0, 0], woman.triangles))
+    files = write_obj(tmp_path / "one.obj", woman), write_obj(tmp_path / "two.obj", both)
+    assert meshkin("batch", *files, "-o", tmp_path / "out", "--format", "npz").returncode == 3
+    assert "more than one character" in entries(tmp_path / "out")["two"]["cause"]
+    assert "more than one character" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
 @with_pipes

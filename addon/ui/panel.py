@@ -1,5 +1,6 @@
 """The Meshkin tab of the 3D view's sidebar, which reads from top to bottom."""
 
+import textwrap
 from typing import Any
 
 import bpy
@@ -12,6 +13,8 @@ from ..stored import kept_on, largest, steering, topologies
 from . import view_operators
 
 _MOST_ROWS = 24
+
+_LINE = 30  # letters that fit beside an icon, in a sidebar as Blender opens it
 
 
 class Section(bpy.types.Panel):
@@ -104,7 +107,9 @@ class MESHKIN_PT_match(Section):
             layout.progress(factor=jobs.running.done, text=f"{jobs.running.doing} (Esc cancels)")
         elif not self.problem:
             text, icon = self._state()
-            layout.label(text=text, icon=icon)
+            lines = layout.column(align=True)
+            for number, line in enumerate(textwrap.wrap(text, _LINE)):
+                lines.label(text=line, icon="BLANK1" if number else icon)
         grid, view = layout.grid_flow(columns=2, align=True, row_major=True), view_operators.current
         grid.enabled = not self.problem
         for style, name, _ in view_operators.STYLES[1:]:

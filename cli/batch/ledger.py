@@ -32,6 +32,7 @@ class Record:
     doubtful: bool
     carried: str
     seconds: float
+    cause: str = ""  # of the doubt, if that is known
 
 
 class Ledger:
@@ -92,7 +93,7 @@ class Ledger:
         result = done.result
         assert result
         inputs, outputs = self._relative_digests(result.inputs), self._relative_digests(result.outputs)
-        verdict = result.quality, result.doubtful, result.carried, done.seconds
+        verdict = result.quality, result.doubtful, result.carried, done.seconds, result.cause
         record = Record(self._relative(task.target), self._recipe(task), inputs, outputs, *verdict)
         write_whole(self.thumbnail(task.output.name), done.thumbnail)
         content = json.dumps({"format": FORMAT, "version": VERSION, **asdict(record)}, indent=1)

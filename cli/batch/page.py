@@ -68,6 +68,7 @@ def _card(entry: Entry, thumbnail: Callable[[str], Path]) -> str:
     return f"""<article class="{entry.status}">{top}
 <h2><span>{escape(entry.name)}</span><span class="chip {entry.status}">{verdict}</span></h2>
 <p>{" · ".join(fact for fact in facts if fact)}</p>
+<p>{escape(entry.cause or "")}</p>
 <p class="note">{escape(entry.carried or "")}</p>
 <p class="note">{escape(entry.target)}</p>
 </article>

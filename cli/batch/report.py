@@ -32,6 +32,7 @@ class Entry:
     edited: str | None = None  # where the output was copied to before it was replaced, as it had been changed
     log: str | None = None
     machine: str | None = None
+    cause: str | None = None  # of a doubtful verdict
 
 
 def _now() -> str:

@@ -109,6 +109,7 @@ def _succeeded(entry: Entry, task: Task, record: Record) -> Entry:
         seconds=round(record.seconds, 2),
         output=task.output.name,
         carried=record.carried or None,
+        cause=record.cause or None,
         stale=None,
     )
 
