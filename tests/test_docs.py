@@ -1,4 +1,5 @@
 import re
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -87,3 +88,9 @@ def test_the_faces_sample_opens_the_jaw(blender):
     blender.data.collections.new("Target").objects.link(target := add_mesh("Head", head(4)))
     run_sample("faces.md")
     assert seen(target) == pytest.approx(head(4).vertices + jaw(head(4)), abs=0.05)
+
+
+def test_every_package_is_installed_by_pip():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
+    folders = [path.parent for top in ("addon", "cli", "core", "models") for path in (ROOT / top).rglob("__init__.py")]
+    assert sorted(listed) == sorted(".".join(["meshkin", *one.relative_to(ROOT).parts]) for one in [ROOT, *folders])

@@ -7,6 +7,7 @@ from meshkin.addon.scratch import update_places
 _SKIPPED = {"rna_type", "session_uid", "original", "preview", "depsgraph", "execution_time", "is_dirty", "bindcode"}
 _SKIPPED |= {"loop_triangles", "loop_triangle_polygons", "pixels", "tool_settings", "is_evaluated", "has_data"}
 _SKIPPED |= {"storage_type"}  # of an attribute, which reading it changes
+_SKIPPED |= {"pin", "vertex_selection", "edge_selection"}  # reading them adds layers in 4.5; `data` has their values
 _KINDS = ["objects", "meshes", "shape_keys", "armatures", "actions", "materials", "node_groups", "images"]
 _KINDS += ["collections", "scenes"]
 
