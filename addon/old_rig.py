@@ -11,11 +11,11 @@ from scipy import sparse
 from ..core.transfer.choices import Choices
 from ..core.transfer.rig import skinned
 from ..core.transfer.succession import Succession
-from ..core.transfer.weights import Groups
+from ..core.transfer.weights import Groups, on_one_bone
 from .arrays import rest_positions, transformed
 from .binding import adopt, armature_modifiers
 from .build import build_offsets
-from .character import Character, Part, extent, hung_from, props_of, rest_matrix, skinning_armature, unposed
+from .character import Character, Part, extent, hung_from, rest_matrix, skinning_armature, unposed
 from .linking import is_linked
 from .modifiers import posed_positions
 from .records import recorded
@@ -50,9 +50,23 @@ class OldRig:
             return rest_matrix(item).copy()
         return unposed(item.matrix_world, self.armature.pose.bones[self.armature.data.bones[holder].name])
 
+    def holding_props(self, target: Character, groups: Groups, props: np.ndarray) -> Groups:
+        """The new groups, with each prop wholly on the successor of its bone. The match may have put it anywhere."""
+        bones, skin = np.flatnonzero(groups.deforming), sparse.diags_array(1.0 * ~props)
+        succession = Succession(target.polygons, sparse.csr_array(skin @ self.weights), groups.weights[:, bones])
+        held = np.full(len(props), -1)
+        for part in (part for part in target if props[part.vertices].any()):
+            name = self.armature.data.bones[int(self.weights[part.vertices].sum(axis=0).argmax())].name
+            if self.weights[part.vertices].nnz and (holder := self.holding_bone(name)) >= 0:
+                held[part.vertices] = bones[succession.successor(holder)]
+        return on_one_bone(groups, held)
 
-def read_old_rig(target: Character, bound: list[Any], in_use: list[Any]) -> OldRig | None:
-    """Before the target's weights change. `bound` are the objects that get a new rig; `in_use` are the source's."""
+
+def read_old_rig(target: Character, bound: list[Any], in_use: list[Any], props: np.ndarray) -> OldRig | None:
+    """Before the target's weights change. `bound` are the objects that get a new rig; `in_use` are the source's.
+
+    `props` (vertices,) says which are not of the skin.
+    """
     if (armature := target.armature()) is None or not armature.data.bones:
         return None
     others = [item for item in bpy.data.objects if item not in bound and _follows(item, armature)]
@@ -66,7 +80,7 @@ def read_old_rig(target: Character, bound: list[Any], in_use: list[Any]) -> OldR
         np.vstack([posed_positions(part.object, with_modifiers=False) for part in target]) if is_posed else None,
         is_given_up,
         [item for item in others if is_given_up and not is_linked(item)],
-        weights[~props_of(target) | props_of(target).all()].sum(axis=0) > 0,
+        weights[~props].sum(axis=0) > 0,
     )
 
 
@@ -122,7 +136,7 @@ class Handover:
             return name  # a slot that the new rig has too
         if holder < 0:
             return self.names[0]
-        return self.names[self.succession.successor(holder, np.array(place.translation), namesake)]
+        return self.names[self.succession.successor(holder, namesake, np.array(place.translation))]
 
     def _straightening(self, bone: str) -> Any:
         if self.straight is None or not bone:

@@ -16,6 +16,7 @@ from .cutting import cut_along_seams
 from .marks import PART_MODE, marks
 from .materials import Materials, read_materials
 from .outdated import Outdated, find_outdated, has_own_look
+from .records import recorded
 from .rig import named_armature, read_bones
 from .shape_keys import Key, read_keys, relative_keys
 from .subjects import Subjects, own_vertices
@@ -132,9 +133,9 @@ def part_modes(character: Character) -> np.ndarray:
 
 
 def _props(target: Character) -> np.ndarray:
-    """(vertices,) from 1 for each object that hangs from a bone, unless that is most of the character; or else 0."""
+    """(vertices,) from 1 for each object that hangs or hung from a bone, unless that is most of the character."""
     numbers = np.zeros(target.count("POINT"), np.int64)
     for number, part in enumerate(target, 1):
-        if is_hung(part.object) and target.polygons.areas[part.vertices].sum() < 0.5:
+        if (is_hung(part.object) or recorded(part.data, "prop")) and target.polygons.areas[part.vertices].sum() < 0.5:
             numbers[part.vertices] = number
     return numbers

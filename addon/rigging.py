@@ -16,6 +16,7 @@ from .character import Character, Part, ancestors, rest_matrix, skinning_armatur
 from .clips import discard_copies, has_only_copies, shelve
 from .old_rig import Handover, OldRig, read_old_rig
 from .plan import Plan
+from .records import record
 from .rig import new_armature, write_pose
 from .rig_record import edits, fitted_for, is_as_written, is_copy_of, record_rig, with_edits
 from .summary import Kind, Summary, counted
@@ -31,8 +32,10 @@ class Rigging:
         self.parts = parts if self.rig or carried.rig else []
         self.bound = [part.object for part in self.parts]
         self.old: OldRig | None = None
+        self.props = np.zeros(plan.target.count("POINT"), bool) if plan.job.props is None else plan.job.props > 0
         if self.parts and not plan.choices.edits_weights() and plan.target.armature() != self.rig:
-            self.old = read_old_rig(plan.target, self.bound, [self.original, *(it.object for it in plan.source)])
+            in_use = [self.original, *(part.object for part in plan.source)]
+            self.old = read_old_rig(plan.target, self.bound, in_use, self.props)
         leaving = self.old.armature if self.old and self.old.is_given_up else None
         self.earlier = leaving if leaving and fitted_for(leaving) else None
         # The earlier rig is fitted again, so that all that the artist has done to it stays.
@@ -42,6 +45,13 @@ class Rigging:
         self.places = {
             item: self.old.place_of(item) if self.old and keeps_grips else rest_matrix(item).copy() for item in moved
         }
+
+    def hold_props(self) -> None:
+        """Before the weights are written. A prop is known by its record once it no longer hangs from a bone."""
+        if self.old and self.props.any() and (groups := self.carried.groups) and groups.deforming.any():
+            self.carried.groups = self.old.holding_props(self.plan.target, groups, self.props)
+            for part in (part for part in self.parts if self.props[part.vertices].any()):
+                record(part.data, "prop", {"is_held": True})
 
     def write_rig(self) -> None:
         if not (fitted := self.carried.rig):

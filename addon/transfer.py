@@ -45,6 +45,7 @@ def write(
     parts = [part for part in target if share[part.vertices].any()]
     rigging = Rigging(plan, carried, parts, changes, summary)
     progress(0, "Writing vertex groups")
+    rigging.hold_props()
     group_names = _write_groups(plan, carried, share, summary)
     progress(0.3, "Writing UVs and materials")
     write_look(plan, carried, changes, summary)

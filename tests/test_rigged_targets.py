@@ -69,6 +69,15 @@ def test_sockets_props_and_hidden_outfits_come_along(blender, rigged, tmp_path):
     assert seen(coat)[collar] == pytest.approx(bowed(cloth.vertices[collar]), abs=0.02)
 
 
+def test_a_prop_goes_with_its_bone_wherever_it_is_matched(rigged):
+    source, target, old = rigged
+    axe = add_mesh("Axe", blade := sphere(1, 0.1))
+    axe.parent = add_socket(old, "Trunk")
+    for _ in range(2):
+        carry(source, [target, axe], np.vstack([FINE.vertices, blade.vertices]))  # with the foot of the column
+        assert weights(axe)["High"] == pytest.approx(1) and not weights(axe)["Low"].any()
+
+
 @pytest.mark.parametrize("reach", [0.3, 0.9])
 def test_a_rig_that_mostly_moves_something_else_stays_in_use(blender, rigged, reach):
     source, target, old = rigged

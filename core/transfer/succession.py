@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from ..geometry import blend_matrix
+from ..geometry import blend_matrix, lengths
 from .polygons import Polygons
 from .weights import limited
 
@@ -20,10 +20,11 @@ class Succession:
     old: sparse.csr_array  # (vertices, old bones)
     new: sparse.csr_array  # (vertices, new bones)
 
-    def successor(self, bone: int, place: np.ndarray, namesake: int) -> int:
-        """The new bone that has most of an old bone's skin round a place. Its `namesake`, if any, counts double."""
-        distances = np.linalg.norm(self.skin.mesh.vertices - place, axis=1) / (_REACH * self.skin.size)
-        say = self.old[:, [bone]].toarray()[:, 0] * self.skin.areas / (1 + distances**2)
+    def successor(self, bone: int, namesake: int = -1, place: np.ndarray | None = None) -> int:
+        """The new bone that has most of an old bone's skin, round any place. Its `namesake`, if any, counts double."""
+        say = self.old[:, [bone]].toarray()[:, 0] * self.skin.areas
+        if place is not None:
+            say /= 1 + (lengths(self.skin.mesh.vertices - place) / (_REACH * self.skin.size)) ** 2
         return int((say @ self.new * (1 + (np.arange(self.new.shape[1]) == namesake))).argmax())
 
     def weights(self, points: np.ndarray, old: sparse.csr_array) -> sparse.csr_array:

@@ -124,6 +124,13 @@ def with_bones_of(old: Groups, new: Groups, rows: np.ndarray) -> Groups:
     return Groups(new.names, weights, new.deforming)
 
 
+def on_one_bone(groups: Groups, bones: np.ndarray) -> Groups:
+    """With each vertex wholly on the group of that number, but where that is -1."""
+    rows = np.flatnonzero(bones >= 0)
+    whole = sparse.csr_array((np.ones(len(rows)), (rows, bones[rows])), groups.weights.shape)
+    return with_bones_of(Groups(groups.names, whole, groups.deforming), groups, bones >= 0)
+
+
 def limited(weights: sparse.csr_array, most: int) -> sparse.csr_array:
     """The `most` largest weights of each row, summing to 1.
 
