@@ -382,3 +382,11 @@ def test_a_dask_cluster_finishes_the_batch_when_a_worker_is_killed(cluster, hero
     assert not is_running(blender) and not any(children(one.pid) for one in workers)
     assert list(statuses(out).values()) == ["good", "good", "good", "good", "failed", "good"]
     assert all(is_rigged_egg(out / f"egg{seed}.glb", seed) for seed in (1, 2, 3, 4, 6))
+
+
+def test_a_record_of_the_first_release_still_vouches_for_its_output(tmp_path):
+    files = *eggs(tmp_path, 2), "-o", (out := tmp_path / "out"), "--format", "npz"
+    assert meshkin("batch", *files).returncode == 0
+    [record] = (out / ".meshkin").glob("egg2*.json")
+    record.write_text(json.dumps({key: one for key, one in json.loads(record.read_bytes()).items() if key != "cause"}))
+    assert meshkin("batch", *files).returncode == 0 and entries(out)["egg2"]["skipped"]

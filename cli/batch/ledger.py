@@ -108,7 +108,7 @@ class Ledger:
         try:
             content = json.loads((self.records / f"{name}.json").read_bytes())
             if (content["format"], content["version"]) == (FORMAT, VERSION):
-                return Record(**{one.name: content[one.name] for one in fields(Record)})
+                return Record(**{one.name: content[one.name] for one in fields(Record) if one.name in content})
         except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
