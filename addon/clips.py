@@ -71,8 +71,7 @@ def has_only_copies(rig: Any) -> bool:
 
 def discard_copies(rig: Any, changes: Changes) -> None:
     for action in copies_on(rig):
-        changes.afterwards(setattr, action, "use_fake_user", False)
-        changes.discard(action)
+        _discard(action, changes)
 
 
 def swap(rig: Any, old: Any, new: Any, slot: Any, changes: Changes) -> None:
@@ -83,8 +82,7 @@ def swap(rig: Any, old: Any, new: Any, slot: Any, changes: Changes) -> None:
         if is_whole:
             holder.action_frame_start, holder.action_frame_end = new.frame_range
     new.name = old.name
-    changes.afterwards(setattr, old, "use_fake_user", False)
-    changes.discard(old)
+    _discard(old, changes)
 
 
 def shelve(old: Any, rig: Any, original: Any, sources: Collection[Any]) -> None:
@@ -97,6 +95,11 @@ def shelve(old: Any, rig: Any, original: Any, sources: Collection[Any]) -> None:
             action.name = f"{action.name} ({old.name})"
     if old.visible_get():
         old.hide_set(True)
+
+
+def _discard(action: Any, changes: Changes) -> None:
+    changes.afterwards(setattr, action, "use_fake_user", False)
+    changes.discard(action)
 
 
 def _frames(strip: Any) -> tuple[float, float]:

@@ -19,6 +19,7 @@ from .character import Character, Part, extent, hung_from, rest_matrix, skinning
 from .linking import is_linked
 from .modifiers import posed_positions
 from .records import recorded
+from .rig import as_matrix
 from .rig_record import fitted_for
 from .scratch import update_places
 from .shapes import reshape
@@ -108,7 +109,7 @@ class Handover:
         is_outfit = _is_outfit(item, armature) and not is_linked(item.data) and item not in self.skipped
         gets_weights = is_outfit and (not is_refit or bool(recorded(item.data, "weights")))
         changes.include(item, with_mesh=is_outfit)
-        if is_outfit:
+        if gets_weights or (is_outfit and self.straight is not None):
             self._dress(item, place, gets_weights)
         for modifier in armature_modifiers(item, armature) if gets_weights or is_refit else []:
             modifier.object = self.rig
@@ -141,7 +142,7 @@ class Handover:
     def _straightening(self, bone: str) -> Any:
         if self.straight is None or not bone:
             return Matrix()
-        return Matrix([*self.straight[self.names.index(bone)].tolist(), (0, 0, 0, 1)])
+        return as_matrix(self.straight[self.names.index(bone)])
 
     def _point(self, constraint: Any, place: Any, changes: Changes) -> None:
         old = getattr(constraint, "subtarget", "")

@@ -97,12 +97,16 @@ def new_armature(original: Any, fitted: FittedRig, body: Any, name: str, earlier
     return rig
 
 
+def as_matrix(motion: np.ndarray) -> Matrix:
+    """From (3, 4)."""
+    return Matrix([*motion.tolist(), (0, 0, 0, 1)])
+
+
 def write_pose(rig: Any, motions: dict[str, np.ndarray]) -> None:
     """Give each bone a motion (3, 4) in the world, from its rest."""
     world, poses = rig.matrix_world, {}
     for bone in rig.data.bones:
-        motion = Matrix([*motions[bone.name].tolist(), (0, 0, 0, 1)])
-        poses[bone.name] = world.inverted_safe() @ motion @ world @ bone.matrix_local
+        poses[bone.name] = world.inverted_safe() @ as_matrix(motions[bone.name]) @ world @ bone.matrix_local
         parent = bone.parent
         above = {"parent_matrix": poses[parent.name], "parent_matrix_local": parent.matrix_local} if parent else {}
         basis = bone.convert_local_to_pose(poses[bone.name], bone.matrix_local, invert=True, **above)

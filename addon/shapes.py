@@ -57,8 +57,8 @@ def reshape(item: Any, part: Part, points: np.ndarray, frames: np.ndarray) -> No
 def _supersede(copy: Any, name: str, changes: Changes) -> None:
     """It takes the place of the object that an earlier transfer made under that name, unless that has been edited."""
     for item in bpy.data.objects:
-        made = recorded(item.data, "shape") if item.type == "MESH" and not is_linked(item) else {}
-        if item != copy and unnumbered(item.name) == name and made == {"name": name, "digest": _digest(item)}:
+        is_namesake = item != copy and unnumbered(item.name) == name and item.type == "MESH" and not is_linked(item)
+        if is_namesake and recorded(item.data, "shape") == {"name": name, "digest": _digest(item)}:
             changes.replace(item, copy)
             break
     record(copy.data, "shape", {"name": name, "digest": _digest(copy)})

@@ -55,7 +55,6 @@ class Changes:
             old.user_remap(new)
             remove([old])
             if not data.users:
-                data.user_remap(new.data)
                 remove([data])
             new.name, new.data.name = name, data_name
             for collection in collections:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 
 import numpy as np
-from scipy.sparse import csr_array
 from trimesh.transformations import fix_rigid
 from trimesh.util import unique_name
 
 from ....core.errors import MeshkinError
-from ....core.geometry import applied
+from ....core.geometry import applied, blend_matrix
 from ..common import MeshFile, check_names, from_y_up
 from ..triangles import triangulate_fans, triangulate_strips
 from .asset import Asset
@@ -139,7 +138,6 @@ def _blend_skin(attributes: Json, accessors: Accessors, joints: np.ndarray, poin
     weights = weights.astype(float)
     weights[~weights.any(axis=1), 0] = 1
     weights /= weights.sum(axis=1, keepdims=True)
-    starts = np.arange(0, weights.size + 1, weights.shape[1])
-    table = csr_array((weights.ravel(), indices.ravel().astype(np.uint16), starts), (len(points), len(joints)))
+    table = blend_matrix(indices.astype(np.uint16), weights, len(joints))
     blended = (table @ joints[:, :3].reshape(-1, 12)).reshape(-1, 3, 4)
     return applied(blended[:, :, :3], points) + blended[:, :, 3]
