@@ -120,7 +120,7 @@ class Plan:
 
     def _wants_a_bake(self, has_maps: bool) -> bool:
         """If it has UVs and no look of its own. An earlier transfer's look gives way only to new maps or a new bake."""
-        if any(one.is_baked for one in self.outdated.values()):
+        if all(one.is_baked for part, one in self.outdated.items() if part.data.polygons):
             return True
         if not has_maps and any(one.slots for one in self.outdated.values()):
             return False

@@ -204,6 +204,16 @@ def test_a_bake_that_was_painted_on_stays(blender, columns):
     assert "texture" not in carry(*columns) and list(columns[1].data.materials) == materials
 
 
+def test_a_bake_that_was_painted_on_stays_when_another_objects_was_not(blender, columns):
+    source, parts = columns[0], [columns[1], add_target("Other", 0.9)]
+    for part in parts:
+        unwrap(part)
+    carry(source, parts, texture_size=16)
+    blender.data.images["Other Base Color"].pixels[0] = 0.5
+    materials = list(parts[1].data.materials)
+    assert "texture" not in carry(source, parts) and list(parts[1].data.materials) == materials
+
+
 def test_a_change_to_the_sources_material_does_not_hold_a_correction_back(columns):
     source, target = columns
     carry(source, target, SQUEEZED)
