@@ -8,14 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .core.correspondence import Correspondence
     from .core.errors import MeshkinError
-    from .core.learning.training import train
-    from .core.mesh import Mesh
-    from .core.pipeline import match
-    from .core.places import SurfacePoint
-    from .core.pmf.bijection import Bijection, filter_map
-    from .core.rigged import Rigged
+    from .core.geometry.mesh import Mesh
+    from .core.geometry.surface_points import SurfacePoint
+    from .core.matching.correspondence import Correspondence
+    from .core.matching.pipeline import match
+    from .core.matching.pmf.bijection import Bijection, filter_map
+    from .core.training.rigged import Rigged
+    from .core.training.train import train
 
 __all__ = [
     "Bijection",
@@ -29,15 +29,15 @@ __all__ = [
     "train",
 ]
 _HOMES = {
-    "Bijection": "pmf.bijection",
-    "Correspondence": "correspondence",
-    "Mesh": "mesh",
+    "Bijection": "matching.pmf.bijection",
+    "Correspondence": "matching.correspondence",
+    "Mesh": "geometry.mesh",
     "MeshkinError": "errors",
-    "Rigged": "rigged",
-    "SurfacePoint": "places",
-    "filter_map": "pmf.bijection",
-    "match": "pipeline",
-    "train": "learning.training",
+    "Rigged": "training.rigged",
+    "SurfacePoint": "geometry.surface_points",
+    "filter_map": "matching.pmf.bijection",
+    "match": "matching.pipeline",
+    "train": "training.train",
 }
 
 

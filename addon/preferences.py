@@ -9,10 +9,10 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 
 from ..core.errors import MeshkinError
-from ..core.worker import environment
-from ..core.worker.client import Call
-from . import jobs
-from .jobs import PACKAGE, JobOperator
+from ..core.gpu_setup import environment
+from ..core.runtime.worker.client import Call
+from .operators import jobs
+from .operators.jobs import PACKAGE, JobOperator
 
 
 def _forget_device(preferences: Any, _: Any) -> None:

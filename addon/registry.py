@@ -5,8 +5,13 @@ from typing import Any
 
 import bpy
 
-from . import jobs, preferences, records, settings, stored
-from .ui import landmark_operators, operators, panel, view_operators
+from . import preferences, settings
+from .operators import jobs
+from .operators import landmarks as landmark_operators
+from .operators import transfer as operators
+from .operators import view as view_operators
+from .scene import records, stored
+from .ui import panel
 
 _types: Any = bpy.types
 _RECORDING = (_types.Mesh, _types.Armature, _types.Action)

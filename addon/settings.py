@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, PointerProperty
 
-from .choices import MatchChoices, TransferChoices
+from .operators.properties import MatchChoices, TransferChoices
 
 _KINDS = [
     ("OBJECT", "Object", "One mesh object", "OBJECT_DATA", 0),

@@ -5,11 +5,13 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from unittest.mock import patch
 
-from meshkin.core import coarse
-from meshkin.core.fit import attempts, closeups, locking, wrap
-from meshkin.core.fit.schedule import WIDE
-from meshkin.core.fmnet import readings
-from meshkin.core.pmf.filter import Filter
+from meshkin.core.analysis import descriptors as readings
+from meshkin.core.matching import closeups, coarse
+from meshkin.core.matching import hypotheses as attempts
+from meshkin.core.matching.pmf.filter import Filter
+from meshkin.core.matching.registration import nonrigid_icp as wrap
+from meshkin.core.matching.registration import piecewise_rigid_icp as locking
+from meshkin.core.matching.registration.schedule import WIDE
 
 WITHOUT: dict[str, Callable[[], AbstractContextManager]] = {
     "nothing": nullcontext,

@@ -11,12 +11,12 @@ import igl
 import meshkin
 import numpy as np
 import typer
-from meshkin.addon.arrays import read_floats, write
-from meshkin.addon.character import read_character
-from meshkin.addon.shape_keys import add_key
+from meshkin.addon.scene.arrays import read_floats, write
+from meshkin.addon.scene.character import read_character
+from meshkin.addon.scene.shape_keys import add_key
 from meshkin.cli.blender import quiet_blender
-from meshkin.cli.shutdown import run_and_leave
 from meshkin.core.request import shelf
+from meshkin.core.runtime.shutdown import run_and_leave
 from speed import DEMO, command, resized, seconds
 from staging import add_mesh, add_texture
 

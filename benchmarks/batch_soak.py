@@ -16,15 +16,15 @@ import numpy as np
 import psutil
 import trimesh
 from meshkin import Mesh
-from meshkin.addon.character import read_character
-from meshkin.addon.files import open_scene
-from meshkin.addon.vertex_groups import read_groups
+from meshkin.addon.files.imports import open_scene
+from meshkin.addon.scene.character import read_character
+from meshkin.addon.scene.vertex_groups import read_groups
 from meshkin.cli.blender import quiet_blender
 from meshkin.cli.meshes import read_mesh
-from meshkin.cli.shutdown import run_and_leave
-from meshkin.core.geometry import blend_matrix
-from meshkin.core.surface.closest import closest_points
-from meshkin.core.surface.weld import twins
+from meshkin.core.geometry.closest_points import closest_points
+from meshkin.core.geometry.primitives import blend_matrix
+from meshkin.core.geometry.welding import twins
+from meshkin.core.runtime.shutdown import run_and_leave
 from scipy.spatial import cKDTree
 
 SOURCE = Path(__file__).parents[1] / "demo" / "source.glb"

@@ -40,12 +40,12 @@ def timings(device: str) -> dict[str, float]:
     import igl
     import numpy as np
     from meshkin import Mesh, filter_map, match
-    from meshkin.core.backend import choose_backend, to_numpy
-    from meshkin.core.coarse import match_cells
-    from meshkin.core.fmnet.readings import read_shape
-    from meshkin.core.landmarks import NO_LANDMARKS
-    from meshkin.core.pmf.assignment import assign
-    from meshkin.core.surface.proxy import farthest_points
+    from meshkin.core.analysis.descriptors import describe_shape
+    from meshkin.core.analysis.proxy import farthest_points
+    from meshkin.core.geometry.landmarks import NO_LANDMARKS
+    from meshkin.core.matching.coarse import match_cells
+    from meshkin.core.matching.pmf.assignment import assign
+    from meshkin.core.runtime.backend import choose_backend, to_numpy
 
     checks, backend = importlib.import_module("backend_checks"), choose_backend(device)
     source, target = checks.shapes(backend)
@@ -57,7 +57,7 @@ def timings(device: str) -> dict[str, float]:
     points = np.column_stack([farthest_points(source.mesh.vertices, 20)] * 2)
     work: dict[str, Callable[[], object]] = {
         "FMNet and PMF on one pair": lambda: (
-            [read_shape(one.proxy, one.model, backend) for one in (source, target)],
+            [describe_shape(one.proxy, one.model, backend) for one in (source, target)],
             match_cells(source, target, NO_LANDMARKS),
         ),
         "of which one assignment": lambda: to_numpy(assign(scores)),
@@ -76,8 +76,8 @@ def main() -> None:
     parser.add_argument("--device", default="best", help="cuda or mps; torch-cpu tries the script with no GPU")
     device = parser.parse_args().device
     load_checkout()
-    from meshkin.core.backend import choose_backend
     from meshkin.core.errors import DeviceWarning
+    from meshkin.core.runtime.backend import choose_backend
 
     warnings.simplefilter("error", DeviceWarning)  # or the processor would be timed in a failed GPU's place
     if not (backend := choose_backend(device)).torch_device:

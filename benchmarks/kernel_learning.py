@@ -8,15 +8,15 @@ from unittest.mock import patch
 
 import numpy as np
 import typer
-from meshkin.cli.shutdown import run_and_leave
-from meshkin.core import coarse
-from meshkin.core.backend import Backend
-from meshkin.core.fmnet.model import shipped_model
-from meshkin.core.learning.library import cell_means
-from meshkin.core.learning.schedule import Lesson, learned_schedule, miss
-from meshkin.core.pmf.filter import Round
-from meshkin.core.shape import prepare
-from meshkin.core.shelf import Shelf
+from meshkin.core.analysis.cache import ShapeCache
+from meshkin.core.analysis.network.model import shipped_model
+from meshkin.core.analysis.shape import prepare
+from meshkin.core.matching import coarse
+from meshkin.core.matching.pmf.filter import Round
+from meshkin.core.runtime.backend import Backend
+from meshkin.core.runtime.shutdown import run_and_leave
+from meshkin.core.training.kernel_learning import Lesson, learned_schedule, miss
+from meshkin.core.training.library import cell_means
 from meshkin.models.recipe.shapes import Shapes
 from validation import FIGURES, Pair, figure_pairs, label_error
 
@@ -39,7 +39,7 @@ def main(assets: Path | None = None, pairs: int = 8, steps: int = 300) -> None:
     for name, kinds in FIGURES.items():
         rows = []
         for pair in figure_pairs(shapes, kinds, pairs):
-            held, shelf = lesson(pair), Shelf()
+            held, shelf = lesson(pair), ShapeCache()
             rows.append([100 * float(miss(held, schedule)) for schedule in (FIXED, learned)])
             for schedule in (FIXED, learned):
                 with patch.object(coarse, "SCHEDULE", schedule):

@@ -7,11 +7,12 @@ import bpy
 import igl
 import numpy as np
 import torch
-from meshkin.addon.arrays import read_floats, read_indices, write
-from meshkin.addon.shape_keys import add_key
-from meshkin.core.geometry import components, half_edges, rotation_between, vertex_normals
-from meshkin.core.places import Places
-from meshkin.core.surface.closest import closest_points
+from meshkin.addon.scene.arrays import read_floats, read_indices, write
+from meshkin.addon.scene.shape_keys import add_key
+from meshkin.core.geometry.closest_points import closest_points
+from meshkin.core.geometry.primitives import components, half_edges, vertex_normals
+from meshkin.core.geometry.rotations import rotation_between
+from meshkin.core.geometry.surface_points import SurfacePoints
 from meshkin.models.recipe.bodies import Bodies
 from staging import add_mesh
 
@@ -75,7 +76,7 @@ class Anny:
             add_key(item, name, body.vertices + offsets)
         return item
 
-    def target(self, body: Body, remeshed: bool) -> tuple[Any, Places]:
+    def target(self, body: Body, remeshed: bool) -> tuple[Any, SurfacePoints]:
         """A voxel remesh, which closes the eyes and the mouth; or a retopology. Also each vertex's true place."""
         part = components(half_edges(self.triangles), len(body.vertices))
         if remeshed:
@@ -94,4 +95,4 @@ class Anny:
             vertices, triangles = igl.qslim(smooth, np.asfortranarray(fine_triangles, np.int32), 36_000)[:2]
             faces, weights = closest_points(vertices, apart, self.triangles)
             vertices = vertices - part[self.triangles[faces, :1]]
-        return add_mesh("Target", vertices, triangles), Places(self.triangles[faces], weights)
+        return add_mesh("Target", vertices, triangles), SurfacePoints(self.triangles[faces], weights)

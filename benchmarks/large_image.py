@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 import meshkin
-from meshkin.cli.shutdown import run_and_leave
+from meshkin.core.runtime.shutdown import run_and_leave
 
 
 def main() -> None:

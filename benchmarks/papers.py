@@ -14,20 +14,20 @@ import numpy as np
 import torch
 import typer
 from matplotlib.figure import Figure
-from meshkin.cli.shutdown import run_and_leave
-from meshkin.core.backend import Backend
-from meshkin.core.fmnet.functional_map import functional_map, soft_correspondence
-from meshkin.core.fmnet.model import shipped_model
-from meshkin.core.fmnet.shot import describe_shot, shot
-from meshkin.core.learning.initial import initial_weights
-from meshkin.core.learning.library import Library
-from meshkin.core.learning.pairwise import PairTrainer
-from meshkin.core.learning.tuning import Tuning
-from meshkin.core.places import Places
-from meshkin.core.pmf.bijection import TIMES
-from meshkin.core.shape import Shape, prepare
-from meshkin.core.surface.proxy import farthest_points
-from meshkin.core.surface.samples import middles
+from meshkin.core.analysis.network.model import shipped_model
+from meshkin.core.analysis.network.shot import describe_shot, shot
+from meshkin.core.analysis.proxy import farthest_points
+from meshkin.core.analysis.shape import Shape, prepare
+from meshkin.core.geometry.sampling import middles
+from meshkin.core.geometry.surface_points import SurfacePoints
+from meshkin.core.matching.fmnet.functional_map import functional_map, soft_correspondence
+from meshkin.core.matching.pmf.bijection import TIMES
+from meshkin.core.runtime.backend import Backend
+from meshkin.core.runtime.shutdown import run_and_leave
+from meshkin.core.training.initial_weights import initial_weights
+from meshkin.core.training.library import Library
+from meshkin.core.training.pairwise import PairTrainer
+from meshkin.core.training.tuning import Tuning
 from meshkin.models.recipe.bodies import Bodies
 from meshkin.models.recipe.posing import posed
 from scipy.spatial import cKDTree
@@ -48,7 +48,7 @@ class Trial:
         faces, weights = self.target.surface.at_nodes(
             middles(self.target.proxy.skin, self.target.proxy.cell_of), target
         )
-        self.probes = Places(target.triangles[faces], weights).nearest_vertices()
+        self.probes = SurfacePoints(target.triangles[faces], weights).nearest_vertices()
         self.cell_of = cells_of(self.source)
 
     def of_cells(self, found: np.ndarray, renamed: np.ndarray | None = None) -> Errors:
@@ -122,7 +122,7 @@ def networks(meshes: list[meshkin.Mesh], trials: list[Trial], steps: int) -> Row
 def matched(trial: Trial, adapt: bool = False) -> Errors:
     source, target = trial.meshes
     found = meshkin.match(source, meshkin.Mesh(target.vertices, target.triangles[:-1]), adapt=adapt)  # not a copy
-    return trial.of_vertices(Places(found.corners, found.barycentric).nearest_vertices())
+    return trial.of_vertices(SurfacePoints(found.corners, found.barycentric).nearest_vertices())
 
 
 def self_supervision(rng: np.random.Generator) -> Rows:

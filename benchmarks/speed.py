@@ -18,9 +18,9 @@ import typer
 from matplotlib.figure import Figure
 from meshkin import Mesh, filter_map, match
 from meshkin.cli.meshes import read_mesh
-from meshkin.core.geometry import components, half_edges
-from meshkin.core.shelf import Shelf
-from meshkin.core.surface.proxy import farthest_points
+from meshkin.core.analysis.cache import ShapeCache
+from meshkin.core.analysis.proxy import farthest_points
+from meshkin.core.geometry.primitives import components, half_edges
 
 ROOT = Path(__file__).parents[1]
 DEMO = ROOT / "demo"
@@ -70,7 +70,7 @@ def peak() -> float:
 
 
 def with_meshkin(source: Mesh, target: Mesh, runs: int) -> Row:
-    first, memory, shelf = seconds(lambda: match(source, target), runs), peak(), Shelf()
+    first, memory, shelf = seconds(lambda: match(source, target), runs), peak(), ShapeCache()
     bellies = (mesh.vertices / mesh.vertices.max() - [0, -0.2, 0.5] for mesh in (source, target))
     navel = [int(np.linalg.norm(offsets, axis=1).argmin()) for offsets in bellies]
     match(source, target, shelf=shelf)

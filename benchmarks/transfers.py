@@ -16,21 +16,21 @@ import meshkin
 import numpy as np
 import typer
 from known_pairs import HEIGHT, Anny, Body
-from meshkin.addon.arrays import read, read_floats, read_indices, write
-from meshkin.addon.character import read_character
-from meshkin.addon.choices import MatchChoices, values
-from meshkin.addon.matching import Pairing, transferred
-from meshkin.addon.shape_keys import add_key, read_keys
-from meshkin.addon.uv_maps import unwrapped
-from meshkin.addon.vertex_groups import read_groups
-from meshkin.cli.shutdown import run_and_leave
-from meshkin.core.geometry import side_lengths
-from meshkin.core.places import Places
-from meshkin.core.surface.closest import Finder, closest_points
-from meshkin.core.transfer.choices import Choices
-from meshkin.core.transfer.rig import fit_rig
-from meshkin.core.transfer.skeleton import Bones
-from meshkin.core.transfer.texels import Layout
+from meshkin.addon.operators.properties import MatchChoices, values
+from meshkin.addon.operators.steps import Pairing, transferred
+from meshkin.addon.scene.arrays import read, read_floats, read_indices, write
+from meshkin.addon.scene.character import read_character
+from meshkin.addon.scene.shape_keys import add_key, read_keys
+from meshkin.addon.scene.uv_maps import unwrapped
+from meshkin.addon.scene.vertex_groups import read_groups
+from meshkin.core.geometry.closest_points import Finder, closest_points
+from meshkin.core.geometry.primitives import side_lengths
+from meshkin.core.geometry.surface_points import SurfacePoints
+from meshkin.core.options.transfer import Choices
+from meshkin.core.runtime.shutdown import run_and_leave
+from meshkin.core.transfer.rig.fitting import fit_rig
+from meshkin.core.transfer.rig.skeleton import Bones
+from meshkin.core.transfer.textures.texels import Layout
 from meshkin.models.recipe.assets import CATALOGUE, read_figures
 from meshkin.models.recipe.bodies import Bodies
 from meshkin.models.recipe.skeleton import PARENTS, bones
@@ -62,7 +62,7 @@ def data_transfer(source: Any, target: Any, kind: str) -> None:
     blender.ops.object.data_transfer(data_type=kind, layers_select_src="ALL", layers_select_dst="NAME", **nearest)
 
 
-def wrong_bone(anny: Anny, target: Any, truth: Places) -> float:
+def wrong_bone(anny: Anny, target: Any, truth: SurfacePoints) -> float:
     """% of vertices with over half their weight on other bones than it should be."""
     found = read_groups(read_character([target]), None).columns(anny.bones).toarray()
     return 100 * float((np.minimum(found, truth.of(anny.weights)).sum(axis=1) < 0.5).mean())
@@ -80,10 +80,10 @@ def smeared(anny: Anny, body: Body, target: Any) -> float:
     return 100 * float(((theirs > 3 * np.median(theirs)) & (theirs > 2 * ours[under])).mean())
 
 
-def texel_places(uvs: np.ndarray, triangles: np.ndarray, side: int) -> tuple[Places, np.ndarray]:
+def texel_places(uvs: np.ndarray, triangles: np.ndarray, side: int) -> tuple[SurfacePoints, np.ndarray]:
     """Each texel's nearest place on a mesh, and whether it is inside an island."""
     faces, weights, gaps = Layout(uvs).at((np.indices((side, side))[::-1].reshape(2, -1).T + 0.5) / side)
-    return Places(triangles[faces], weights), gaps < 1e-9
+    return SurfacePoints(triangles[faces], weights), gaps < 1e-9
 
 
 def wrong_texels(image: Any, truth: np.ndarray, inside: np.ndarray) -> float:

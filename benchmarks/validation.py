@@ -12,8 +12,8 @@ import meshkin
 import numpy as np
 import typer
 from ablations import WITHOUT
-from meshkin.cli.shutdown import run_and_leave
-from meshkin.core.surface.prepare import prepare_surface
+from meshkin.core.analysis.surface import prepare_surface
+from meshkin.core.runtime.shutdown import run_and_leave
 from meshkin.models.recipe.shapes import Shapes
 from scipy.spatial.transform import Rotation
 from things import THINGS, thing

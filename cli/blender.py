@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from ..core.errors import MeshkinError
-from ..core.worker.client import PACKAGE, SERVE
+from ..core.runtime.worker.client import PACKAGE, SERVE
 
 OLDEST = (4, 5)
 _PROGRAMS_WITHIN = ("blender", "blender.exe", "Contents/MacOS/Blender")

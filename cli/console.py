@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import typer
 
 from ..core.errors import MeshkinError, device_warnings
-from ..core.progress import Progress, silent
+from ..core.runtime.progress import Progress, silent
 
 FAILED, DOUBTFUL = 1, 3
 

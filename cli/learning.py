@@ -37,7 +37,7 @@ def train(
     ] = "",
 ) -> None:
     """Fine-tune the network on your own meshes. Run again after an interruption, it carries on."""
-    from ..core.learning import training
+    from ..core.training import train as training
     from .library import Folder, mesh_files
 
     check_output(output, (MAP,), *filter(None, [start]))
@@ -77,9 +77,9 @@ def filter_map(
     device: Device = "auto",
 ) -> None:
     """Turn a few points or a rough map into a true bijection between samples, by the product manifold filter."""
-    from ..core.index_lists import write_indices
-    from ..core.landmark_files import read_landmarks
-    from ..core.pmf import bijection
+    from ..core.io.index_lists import write_indices
+    from ..core.io.landmark_files import read_landmarks
+    from ..core.matching.pmf import bijection
     from .meshes import read_mesh_file
     from .start_files import named_arrays, read_point_map, read_soft_map
 

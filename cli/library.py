@@ -5,11 +5,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.mesh import Mesh
-from ..core.progress import Progress
-from ..core.rigged import Rigged
-from ..core.worker.client import Call
-from .formats.gltf.document import read_container
+from ..core.geometry.mesh import Mesh
+from ..core.io.formats.gltf.document import read_container
+from ..core.runtime.progress import Progress
+from ..core.runtime.worker.client import Call
+from ..core.training.rigged import Rigged
 from .meshes import read_mesh, reading
 from .paths import GLTF, MESHES, SCENES
 from .supervisor import Host, Supervisor
@@ -49,8 +49,8 @@ def _is_skinned(path: Path) -> bool:
 
 
 def _read_scene(path: Path, progress: Progress) -> Mesh | Rigged:
-    from ..addon.character import read_character
-    from ..addon.rig import read_rigged
+    from ..addon.scene.armature import read_rigged
+    from ..addon.scene.character import read_character
     from .opening import open_checked
 
     return read_rigged(read_character(open_checked(path, ())[0]), str(path))

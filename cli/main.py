@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.progress import Progress
+from ..core.runtime.progress import Progress
+from ..core.runtime.shutdown import run_and_leave
 from . import learning
 from .console import DOUBTFUL, FAILED, failing, finish, one_line, reporting, use_unicode, warn
 from .options import taking
 from .paths import MAP, MESHES, SCENES, WRITABLE, check_formats, check_output
 from .settings import MatchSettings, TransferSettings
-from .shutdown import run_and_leave
 
 app = typer.Typer(
     help="Find which point is which on two meshes, and carry data between them.",
@@ -142,8 +142,8 @@ def export(
     ] = 0,
 ) -> None:
     """Write a map as a plain list: for each target vertex, a line with the nearest source vertex."""
-    from ..core.correspondence import Correspondence
-    from ..core.index_lists import write_indices
+    from ..core.io.index_lists import write_indices
+    from ..core.matching.correspondence import Correspondence
 
     check_output(output, (".txt", ".map"), map_file)
     with failing():
@@ -187,7 +187,7 @@ def _previewing(path: Path | None) -> dict[str, Any]:
 
 def _supervised(task: Any, blender: str | None, progress: Progress, verbose: bool = False) -> Any:
     """Do the task in a worker: in a Blender, or with None in plain Python."""
-    from ..core.worker.client import Call
+    from ..core.runtime.worker.client import Call
     from .supervisor import Host, Supervisor
     from .work import performing, prepare
 
@@ -204,7 +204,7 @@ def _supervised(task: Any, blender: str | None, progress: Progress, verbose: boo
 
 def _draw(path: Path | None, result: Any) -> None:
     if path:
-        from ..core.files import write_whole
+        from ..core.io.files import write_whole
         from .pictures import preview
 
         write_whole(path, preview(result))

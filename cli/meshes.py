@@ -11,14 +11,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import MeshkinError
-from ..core.mesh import Mesh
-from .formats.common import MeshFile, check_names
-from .formats.fbx import check_fbx
-from .formats.gltf import document
-from .formats.obj import material_libraries, read_obj
-from .formats.off import read_off
-from .formats.ply import read_ply
-from .formats.stl import read_stl
+from ..core.geometry.mesh import Mesh
+from ..core.io.formats.common import MeshFile, check_names
+from ..core.io.formats.fbx import check_fbx
+from ..core.io.formats.gltf import document
+from ..core.io.formats.obj import material_libraries, read_obj
+from ..core.io.formats.off import read_off
+from ..core.io.formats.ply import read_ply
+from ..core.io.formats.stl import read_stl
 from .paths import GLTF, MESHES
 
 LARGEST = 8 * 10**9  # bytes: more than a mesh at the limits takes as text
@@ -35,7 +35,7 @@ def read_mesh_file(path: Path, names: Sequence[str] = ()) -> MeshFile:
     suffix = path.suffix.lower()
     with reading(path):
         if suffix in GLTF:
-            from .formats.gltf import asset, scene  # which take a while to import
+            from ..core.io.formats.gltf import asset, scene
 
             return scene.read_scene(asset.read_asset(path), names)
         if suffix == ".obj":
@@ -51,7 +51,7 @@ def check_for_blender(path: Path) -> bytes | None:
         if suffix == ".fbx":
             return check_fbx(path)
         if suffix in GLTF:
-            from .formats.gltf import asset, scene
+            from ..core.io.formats.gltf import asset, scene
 
             unpacked = asset.read_asset(path)
             return (unpacked if unpacked.needs_draco else scene.read_scene(unpacked)).for_blender()

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
-from ..core.landmark_files import Named, Paired, paired, read_pairs
-from ..core.mesh import Mesh
-from ..core.rereading import laid_over, with_source, with_target
-from .formats.common import MeshFile
+from ..core.geometry.mesh import Mesh
+from ..core.io.formats.common import MeshFile
+from ..core.io.landmark_files import Named, Paired, paired, read_pairs
+from ..core.matching.correspondence import Correspondence
+from ..core.matching.reindexing import laid_over, with_source, with_target
 from .meshes import read_mesh_file
 from .paths import MESHES
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import bpy
 
-from ..addon import files, registry
-from ..addon.character import read_character
-from ..addon.curves import check_animation
+from ..addon import registry
+from ..addon.files import imports
+from ..addon.scene.character import read_character
+from ..addon.scene.curves import check_animation
 from ..core.errors import MeshkinError
 from . import meshes
 from .tasks import Digests, digests
@@ -28,11 +29,11 @@ def open_checked(path: Path, names: tuple[str, ...]) -> tuple[list[Any], Digests
         if tidied:
             copy = Path(folder) / (path.stem + path.suffix.lower().replace(".off", ".ply"))
             copy.write_bytes(tidied)
-        objects = files.open_scene(path, names, copy)
+        objects = imports.open_scene(path, names, copy)
     with naming(path):
         read_character(objects)
         check_animation()
-    return objects, digests(*files.linked_files(path)) | inputs
+    return objects, digests(*imports.linked_files(path)) | inputs
 
 
 @contextmanager

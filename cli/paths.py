@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from ..core.files import is_read_only
+from ..core.io.files import is_read_only
 
 GLTF = (".glb", ".gltf", ".vrm")
 MESHES = (".obj", ".ply", ".stl", ".off", *GLTF)  # read without Blender

@@ -4,7 +4,7 @@ import io
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ..core.preview import CAPTIONS, PAPER
+from ..core.checks.preview import CAPTIONS, PAPER
 from .tasks import Result
 
 _MARGIN = 44

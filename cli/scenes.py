@@ -7,12 +7,12 @@ from pathlib import Path
 
 import bpy
 
-from ..addon.exports import held_in, save_scene
-from ..addon.landmarks import paired_landmarks
-from ..addon.subjects import read_subjects
-from ..addon.transfer import transfer
-from ..addon.visits import Stash, stash, visiting
-from ..core.progress import Progress, within
+from ..addon.files.exports import held_in, save_scene
+from ..addon.files.visits import Stash, stash, visiting
+from ..addon.scene.landmarks import paired_landmarks
+from ..addon.scene.subjects import read_subjects
+from ..addon.transfer.write import transfer
+from ..core.runtime.progress import Progress, within
 from .numbering import Side, fitting_map, landmarks_for
 from .opening import naming, open_checked
 from .settings import TransferSettings

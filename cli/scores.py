@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.correspondence import Correspondence
+from ..core.checks.geodesic_error import geodesic_misses
 from ..core.errors import MeshkinError
-from ..core.evaluation import geodesic_misses
-from ..core.index_lists import read_indices
-from ..core.mesh import Mesh
+from ..core.geometry.mesh import Mesh
+from ..core.io.index_lists import read_indices
+from ..core.matching.correspondence import Correspondence
 from .console import one_line
 from .meshes import read_mesh_file
 from .paths import MAP, MESHES

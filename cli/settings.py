@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from ..core.transfer.choices import Choices
-from ..core.transfer.image_limits import LONGEST_SIDE, check_texture_size
+from ..core.options.image_limits import LONGEST_SIDE, check_texture_size
+from ..core.options.transfer import Choices
 
 Device = Literal["auto", "best", "cpu", "cuda", "mps"]
 

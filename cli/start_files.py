@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..core.correspondence import Correspondence
 from ..core.errors import MeshkinError
-from ..core.index_lists import read_indices
-from .formats.common import MeshFile
+from ..core.io.formats.common import MeshFile
+from ..core.io.index_lists import read_indices
+from ..core.matching.correspondence import Correspondence
 from .paths import MAP
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import MeshkinError
-from ..core.progress import Progress, silent
-from ..core.worker.client import Call, Worker, WorkerStoppedError
-from ..core.worker.serve import SCRATCH
+from ..core.runtime.progress import Progress, silent
+from ..core.runtime.worker.client import Call, Worker, WorkerStoppedError
+from ..core.runtime.worker.serve import SCRATCH
 from .blender import worker_command
 
 _LOG_TAIL = 100_000  # bytes

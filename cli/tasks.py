@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import MeshkinError
-from ..core.progress import Progress, silent
+from ..core.runtime.progress import Progress, silent
 from .paths import MAP, MESHES, SCENES, wrong_format
 from .settings import MatchSettings
 
 if TYPE_CHECKING:
-    from ..core.correspondence import Correspondence
-    from ..core.mesh import Mesh
+    from ..core.geometry.mesh import Mesh
+    from ..core.matching.correspondence import Correspondence
 
 Digests = dict[Path, str]
 
@@ -92,7 +92,7 @@ def _digest(path: Path, *_: int) -> str:
 
 
 def result_of(task: Task, found: "Correspondence", source: "Mesh", target: "Mesh", **rest: Any) -> Result:
-    from ..core.preview import draw_match
+    from ..core.checks.preview import draw_match
 
     if task.picture_size:
         pixels = draw_match(found, source, target, task.picture_size, task.backs)
@@ -115,7 +115,7 @@ def match_files(task: Task, progress: Progress = silent) -> tuple["Correspondenc
     """The map, which is not yet saved."""
     import numpy as np
 
-    from ..core.landmark_files import read_landmarks
+    from ..core.io.landmark_files import read_landmarks
     from ..core.request import Request
 
     settings = task.settings

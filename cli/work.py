@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import MeshkinError
-from ..core.progress import Progress
-from ..core.worker.client import Call
+from ..core.runtime.progress import Progress
+from ..core.runtime.worker.client import Call
 from .blender import flush_output
 from .tasks import Result, Task, digests, match_files, read_source
 

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .correspondence import Correspondence
-from .fmnet.model import HAND, HEAD, Model, chosen_model, closeup_model, shipped_model
-from .mesh import Mesh
-from .pipeline import match
-from .places import SurfacePoint
-from .progress import Progress, silent
-from .shelf import Shelf, digest
+from .analysis.cache import ShapeCache
+from .analysis.network.model import HAND, HEAD, Model, chosen_model, closeup_model, shipped_model
+from .geometry.mesh import Mesh
+from .geometry.surface_points import SurfacePoint
+from .io.digest import digest
+from .matching.correspondence import Correspondence
+from .matching.pipeline import match
+from .runtime.progress import Progress, silent
 
 _POOR = 0.6
 _FIRST_WEIGHTS = "813bdb32fe8aec0bbbad95e5f75f6bea2531f3b2a54c36e58451cbb87d805581"  # of release 0.1.0
-shelf = Shelf()
+shelf = ShapeCache()
 
 Point = int | SurfacePoint
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import bpy
 import numpy as np
-from meshkin.addon.arrays import write
-from meshkin.cli.shutdown import run_and_leave
+from meshkin.addon.scene.arrays import write
+from meshkin.core.runtime.shutdown import run_and_leave
 from meshkin.models.recipe.bodies import Bodies
 from meshkin.models.recipe.figure import Figure
 from meshkin.models.recipe.posing import posed

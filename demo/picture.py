@@ -7,10 +7,10 @@ from typing import Any
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
-from meshkin.addon.arrays import write
-from meshkin.addon.character import read_character
-from meshkin.addon.vertex_groups import read_groups
-from meshkin.addon.visits import open_pair
+from meshkin.addon.files.visits import open_pair
+from meshkin.addon.scene.arrays import write
+from meshkin.addon.scene.character import read_character
+from meshkin.addon.scene.vertex_groups import read_groups
 from meshkin.cli.blender import quiet_blender
 from PIL import Image, ImageDraw, ImageFont
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from meshkin.cli.shutdown import run_and_leave
+from meshkin.core.runtime.shutdown import run_and_leave
 from picture import draw
 
 HERE = Path(__file__).parent

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from meshkin import Mesh
-from meshkin.core.backend import Backend, to_numpy
-from meshkin.core.fmnet.functional_map import functional_map, soft_correspondence
-from meshkin.core.fmnet.model import shipped_model
-from meshkin.core.landmarks import checked_landmarks
-from meshkin.core.pipeline import match_shapes
-from meshkin.core.pmf.assignment import assign
-from meshkin.core.shape import prepare
+from meshkin.core.analysis.network.model import shipped_model
+from meshkin.core.analysis.shape import prepare
+from meshkin.core.geometry.landmarks import checked_landmarks
+from meshkin.core.matching.fmnet.functional_map import functional_map, soft_correspondence
+from meshkin.core.matching.pipeline import match_shapes
+from meshkin.core.matching.pmf.assignment import assign
+from meshkin.core.runtime.backend import Backend, to_numpy
 from scipy.optimize import linear_sum_assignment
 
 NUMPY = Backend()

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 from meshkin import Mesh
-from meshkin.addon.clips import add_track
+from meshkin.addon.scene.clips import add_track
 from scenes import add_image, add_key, add_material, add_mesh, add_rig, add_uvs, corners_of, seen, weigh
 from shapes import box
 

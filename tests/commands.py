@@ -63,8 +63,8 @@ def add_rigged_egg(name="Hero"):
 
 def is_rigged_egg(path, seed):
     """Whether the file holds that egg alone, bound, with the source's weights on the same vertices."""
-    from meshkin.addon.character import read_character
-    from meshkin.addon.files import open_scene
+    from meshkin.addon.files.imports import open_scene
+    from meshkin.addon.scene.character import read_character
     from scenes import weights
     from scipy.spatial import cKDTree
 

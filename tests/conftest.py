@@ -8,7 +8,7 @@ import pytest
 import scipy
 from hypothesis import settings
 from meshkin.cli.meshes import read_mesh
-from meshkin.cli.shutdown import leave
+from meshkin.core.runtime.shutdown import leave
 
 settings.register_profile("quick", derandomize=True, max_examples=20, deadline=None, database=None)
 settings.load_profile("quick")

@@ -79,16 +79,16 @@ def steer_two_boxes():
 
 def use_the_bundled_wheels_in_a_worker():
     """As a window does."""
-    jobs, client = module("addon.jobs"), module("core.worker.client")
-    jobs.worker().start(client.Call(module("core.worker.environment").tested_device, ("cpu",)))
+    jobs, client = module("addon.operators.jobs"), module("core.runtime.worker.client")
+    jobs.worker().start(client.Call(module("core.gpu_setup.environment").tested_device, ("cpu",)))
     assert jobs.worker().poll(lambda *_: None, wait=True) == (True, "the processor")
     press("test_device")
 
 
 def set_up_torch_and_adapt():
     """pip finds only the wheels that the test has made."""
-    preferences, home = module("addon.jobs").preferences(), module("addon.preferences")._folder().parent
-    module("core.worker.torch_build").nvidia_card = lambda: None
+    preferences, home = module("addon.operators.jobs").preferences(), module("addon.preferences")._folder().parent
+    module("core.gpu_setup.torch_build").nvidia_card = lambda: None
     bpy.context.preferences.system.use_online_access = True
     assert "Set Up GPU" in refusal("adapt")
     if WORKING_TORCH:

@@ -3,7 +3,8 @@
 import igl
 import numpy as np
 from meshkin import Mesh
-from meshkin.core.geometry import rotation_between, smoothstep
+from meshkin.core.geometry.primitives import smoothstep
+from meshkin.core.geometry.rotations import rotation_between
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from shapes import only, sphere, true_match

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from meshkin.core.worker.environment import python_in
+from meshkin.core.gpu_setup.environment import python_in
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses to replace an open file")
 
@@ -95,7 +95,7 @@ class Started(Exception):
 
 def hanging(worker):
     """Leave the worker in `hang`, and return the processes that should end with it."""
-    from meshkin.core.worker.client import Call
+    from meshkin.core.runtime.worker.client import Call
 
     def started(_, doing):
         raise Started(doing)

@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 
 def in_blender(path):
-    from meshkin.addon.character import read_character
+    from meshkin.addon.scene.character import read_character
     from meshkin.cli.opening import open_checked
 
     return read_character(open_checked(path, ())[0]).mesh

@@ -3,13 +3,13 @@
 import bpy
 import numpy as np
 from conftest import DEMO
-from meshkin.addon.arrays import read_floats, read_indices, transformed, write
-from meshkin.addon.character import armature_of, read_character
-from meshkin.addon.shape_keys import add_key
-from meshkin.addon.subjects import read_subjects
-from meshkin.addon.transfer import transfer
-from meshkin.addon.vertex_groups import read_groups
-from meshkin.core.transfer.choices import Choices
+from meshkin.addon.scene.arrays import read_floats, read_indices, transformed, write
+from meshkin.addon.scene.character import armature_of, read_character
+from meshkin.addon.scene.shape_keys import add_key
+from meshkin.addon.scene.subjects import read_subjects
+from meshkin.addon.scene.vertex_groups import read_groups
+from meshkin.addon.transfer.write import transfer
+from meshkin.core.options.transfer import Choices
 from shapes import true_match
 
 __all__ = ["add_key"]

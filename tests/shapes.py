@@ -3,9 +3,9 @@
 import igl
 import numpy as np
 from meshkin import Correspondence, Mesh
-from meshkin.core.geometry import unit
-from meshkin.core.surface.closest import closest_points
-from meshkin.core.surface.weld import twins
+from meshkin.core.geometry.closest_points import closest_points
+from meshkin.core.geometry.primitives import unit
+from meshkin.core.geometry.welding import twins
 
 
 def sphere(levels=3, radius=1.0, centre=(0, 0, 0)):

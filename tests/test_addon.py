@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from meshkin.addon.character import read_character
-from meshkin.addon.subjects import read_subjects
-from meshkin.addon.transfer import transfer
-from meshkin.core.transfer.choices import Choices
+from meshkin.addon.scene.character import read_character
+from meshkin.addon.scene.subjects import read_subjects
+from meshkin.addon.transfer.write import transfer
+from meshkin.core.options.transfer import Choices
 from scenes import (
     add_image,
     add_key,

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from columns import BENT, FINE, HEIGHTS, SQUEEZED, add_clip, add_source, add_target, bowed, play_clip, rig_column, upper
-from meshkin.addon.arrays import read_floats, write
-from meshkin.addon.character import read_character
-from meshkin.addon.curves import curves_of
-from meshkin.addon.images import read_image
-from meshkin.addon.uv_maps import rendered_map, unwrapped
+from meshkin.addon.scene.arrays import read_floats, write
+from meshkin.addon.scene.character import read_character
+from meshkin.addon.scene.curves import curves_of
+from meshkin.addon.scene.images import read_image
+from meshkin.addon.scene.uv_maps import rendered_map, unwrapped
 from scenes import add_image, add_material, add_socket, add_uvs, carry, corners_of, offsets, seen, uvs_of, weights
 from scipy.spatial.transform import Rotation
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from meshkin import Mesh
-from meshkin.addon.arrays import read, read_floats, read_indices, write
-from meshkin.core.geometry import unit
-from meshkin.core.surface.closest import Finder
+from meshkin.addon.scene.arrays import read, read_floats, read_indices, write
+from meshkin.core.geometry.closest_points import Finder
+from meshkin.core.geometry.primitives import unit
 from scenes import add_key, add_mesh, add_uvs, carry, corners_of, offsets, run, seen, weigh
 from scipy.spatial.transform import Rotation
 from shapes import chair, sheet, sphere

@@ -1,12 +1,13 @@
 import pytest
 import torch
 from backend_checks import CHECKS, shapes
-from meshkin.core.backend import Backend
-from meshkin.core.fmnet.functional_map import Spectrum, functional_map, soft_correspondence
-from meshkin.core.fmnet.model import shipped_model
-from meshkin.core.fmnet.network import Inputs, anchored, describe
-from meshkin.core.pmf.filter import Filter
-from meshkin.core.pmf.transport import matched_masses
+from meshkin.core.analysis.network.layers import Inputs, anchored, describe
+from meshkin.core.analysis.network.model import shipped_model
+from meshkin.core.geometry.spectrum import Spectrum
+from meshkin.core.matching.fmnet.functional_map import functional_map, soft_correspondence
+from meshkin.core.matching.pmf.filter import Filter
+from meshkin.core.matching.pmf.sinkhorn import matched_masses
+from meshkin.core.runtime.backend import Backend
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])

@@ -19,7 +19,7 @@ from meshkin.cli.batch.ledger import Ledger
 from meshkin.cli.settings import TransferSettings
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
-from meshkin.core.worker.client import Call
+from meshkin.core.runtime.worker.client import Call
 from processes import hang, is_running, perform_unless_on_gpu, posix_only, until, windows_only
 from shapes import chair, joined, sphere
 
@@ -202,7 +202,7 @@ def test_a_target_that_crashes_on_a_gpu_is_done_on_the_processor(tmp_path, monke
 
 
 def test_the_result_is_the_panels_whatever_came_before_it(blender, tmp_path):
-    from meshkin.addon.files import open_scene
+    from meshkin.addon.files.imports import open_scene
     from scenes import add_key, add_mesh, offsets, run, weigh, weights
 
     source, target = add_mesh("Source", chair()), add_mesh("Target", chair(seat=0.5, levels=1))
@@ -231,11 +231,11 @@ def test_the_result_is_the_panels_whatever_came_before_it(blender, tmp_path):
 
 
 def test_the_source_is_opened_and_prepared_once(hero, tmp_path, monkeypatch):
-    from meshkin.addon import files
-    from meshkin.core import shelf
+    from meshkin.addon.files import imports
+    from meshkin.core.analysis import cache as shelf
 
-    opened, prepared, open_scene, prepare = [], [], files.open_scene, shelf.prepare
-    monkeypatch.setattr(files, "open_scene", lambda path, *rest: opened.append(path) or open_scene(path, *rest))
+    opened, prepared, open_scene, prepare = [], [], imports.open_scene, shelf.prepare
+    monkeypatch.setattr(imports, "open_scene", lambda path, *rest: opened.append(path) or open_scene(path, *rest))
     monkeypatch.setattr(shelf, "prepare", lambda mesh, *rest: prepared.append(mesh.name) or prepare(mesh, *rest))
     for size in (1, 2):
         target = write_obj(tmp_path / "ball.obj", sphere(1, size))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from conftest import LEEWAY
 from meshkin import Mesh
-from meshkin.addon.arrays import read_floats, read_indices
-from meshkin.addon.marks import EXCLUDED, PART_MODE, mark
-from meshkin.core.geometry import unit, vertex_normals
-from meshkin.core.transfer.choices import PartMode
+from meshkin.addon.scene.arrays import read_floats, read_indices
+from meshkin.addon.scene.marks import EXCLUDED, PART_MODE, mark
+from meshkin.core.geometry.primitives import unit, vertex_normals
+from meshkin.core.options.transfer import PartMode
 from scenes import add_key, add_mesh, add_uvs, add_woman, carry, contents, offsets, run, seen, uvs_of, weigh, weights
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import pdist

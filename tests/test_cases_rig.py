@@ -2,8 +2,8 @@ import igl
 import numpy as np
 import pytest
 from meshkin import Mesh, MeshkinError
-from meshkin.addon.character import read_character
-from meshkin.core.geometry import unit
+from meshkin.addon.scene.character import read_character
+from meshkin.core.geometry.primitives import unit
 from scenes import add_key, add_mesh, add_rig, add_woman, animate, carry, offsets, play, run, seen, weigh, weights
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from meshkin import Mesh, MeshkinError
-from meshkin.addon.arrays import read_floats, read_indices, write
-from meshkin.addon.images import new_image, read_image
-from meshkin.core.transfer.images import Texture
+from meshkin.addon.scene.arrays import read_floats, read_indices, write
+from meshkin.addon.scene.images import new_image, read_image
+from meshkin.core.transfer.textures.sampling import Texture
 from scenes import add_image, add_key, add_material, add_mesh, add_uvs, carry, contents, corners_of, offsets, uvs_of
 from shapes import sheet, tube
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from meshkin import MeshkinError
-from meshkin.addon.arrays import write
+from meshkin.addon.scene.arrays import write
 from scenes import add_mesh, carry, weigh, weights
 from shapes import box, joined, sheet
 

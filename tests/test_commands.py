@@ -7,8 +7,8 @@ from commands import egg, here, meshkin, write_obj
 from conftest import DEMO
 from meshkin import Correspondence, MeshkinError
 from meshkin.cli.meshes import read_mesh
-from meshkin.core.files import write_whole
-from meshkin.core.geometry import vertex_normals
+from meshkin.core.geometry.primitives import vertex_normals
+from meshkin.core.io.files import write_whole
 from processes import perform_unless_on_gpu, windows_only
 from shapes import chair, only, welded
 
@@ -42,8 +42,8 @@ def test_a_doubtful_match_is_written_and_exits_with_3(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".blend", ".glb", ".fbx"])
 def test_transfer_writes_the_rigged_target_alone(tmp_path, blender, man, suffix):
-    from meshkin.addon.character import read_character
-    from meshkin.addon.files import open_scene
+    from meshkin.addon.files.imports import open_scene
+    from meshkin.addon.scene.character import read_character
 
     done = meshkin("transfer", SOURCE, TARGET, "-o", tmp_path / f"out{suffix}")
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 1), done.stderr
@@ -61,7 +61,7 @@ def test_transfer_writes_the_rigged_target_alone(tmp_path, blender, man, suffix)
 
 
 def test_a_garment_is_written_with_the_bodys_own_armature(tmp_path, blender, woman):
-    from meshkin.addon.files import open_scene
+    from meshkin.addon.files.imports import open_scene
 
     body = welded(woman)
     middles = body.vertices[body.triangles].mean(axis=1)
@@ -106,7 +106,7 @@ def test_an_output_that_is_open_elsewhere_is_named_and_keeps_its_materials(hero,
 
 
 def test_a_file_that_is_open_for_a_moment_is_waited_for(tmp_path, monkeypatch):
-    monkeypatch.setattr("meshkin.core.files._PATIENCE", 60)
+    monkeypatch.setattr("meshkin.core.io.files._PATIENCE", 60)
     threading.Timer(0.2, (tmp_path / "map.npz").open("w").close).start()
     write_whole(tmp_path / "map.npz", b"new")
     assert (tmp_path / "map.npz").read_bytes() == b"new"

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from meshkin.core.fmnet.functional_map import Spectrum, functional_map, soft_correspondence
-from meshkin.core.geometry import unit
-from meshkin.core.pmf.assignment import auction
-from meshkin.core.pmf.filter import Filter
-from meshkin.core.pmf.transport import matched_masses, soft_plan
-from meshkin.core.surface.prepare import prepare_surface
-from meshkin.core.surface.proxy import CELLS, make_proxy
+from meshkin.core.analysis.proxy import CELLS, make_proxy
+from meshkin.core.analysis.surface import prepare_surface
+from meshkin.core.geometry.primitives import unit
+from meshkin.core.geometry.spectrum import Spectrum
+from meshkin.core.matching.fmnet.functional_map import functional_map, soft_correspondence
+from meshkin.core.matching.pmf.assignment import auction
+from meshkin.core.matching.pmf.filter import Filter
+from meshkin.core.matching.pmf.sinkhorn import matched_masses, soft_plan
 from scipy.optimize import linear_sum_assignment
 from shapes import chair
 

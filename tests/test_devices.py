@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import torch
 from meshkin import MeshkinError, filter_map, match, train
-from meshkin.core import backend, threads
-from meshkin.core.backend import Backend, choose_backend
 from meshkin.core.errors import DeviceWarning
-from meshkin.core.learning.pairwise import PairTrainer
-from meshkin.core.pmf.assignment import auction
-from meshkin.core.worker import environment
+from meshkin.core.gpu_setup import environment
+from meshkin.core.matching.pmf.assignment import auction
+from meshkin.core.runtime import backend, threads
+from meshkin.core.runtime.backend import Backend, choose_backend
+from meshkin.core.training.pairwise import PairTrainer
 from shapes import chair
 
 PAIR = chair(), chair(seat=0.5, levels=1)
@@ -74,7 +74,7 @@ def users(monkeypatch):
 
 
 def test_only_the_calling_thread_touches_the_device_while_others_help(users, woman, man, man_on_woman, monkeypatch):
-    from meshkin.core import shape
+    from meshkin.core.analysis import shape
 
     helpers, prepare_surface = [], shape.prepare_surface
     monkeypatch.setattr(
@@ -107,10 +107,10 @@ def test_helpers_are_not_left_waiting_for_a_thread_that_has_failed(users, error)
 @pytest.mark.parametrize(
     ("place", "error", "cause"),
     [
-        ("pmf.assignment.auction", torch.OutOfMemoryError("CUDA out of memory."), "The GPU ran out of memory"),
-        ("pmf.assignment.auction", NotImplementedError("aten::linalg_solve"), "The GPU lacks an operation"),
-        ("pmf.assignment.auction", TypeError("Cannot convert a MPS Tensor to float64"), "The GPU failed"),
-        ("backend.check_finite", NO_KERNEL, "This torch was not built for the GPU"),  # in a helper's part
+        ("matching.pmf.assignment.auction", torch.OutOfMemoryError("CUDA out of memory."), "The GPU ran out of memory"),
+        ("matching.pmf.assignment.auction", NotImplementedError("aten::linalg_solve"), "The GPU lacks an operation"),
+        ("matching.pmf.assignment.auction", TypeError("Cannot convert a MPS Tensor to float64"), "The GPU failed"),
+        ("runtime.backend.check_finite", NO_KERNEL, "This torch was not built for the GPU"),  # in a helper's part
     ],
 )
 def test_a_device_that_fails_hands_over_to_the_processor_and_says_so(monkeypatch, on_cpu, place, error, cause):

@@ -58,8 +58,8 @@ def test_the_rigging_sample_exports_a_walk_that_plays(blender, man, tmp_path, mo
 
 
 def test_the_texturing_sample_brings_the_texture_back_to_where_it_was(blender, man):
-    from meshkin.addon.images import read_image
-    from meshkin.core.transfer.images import Texture
+    from meshkin.addon.scene.images import read_image
+    from meshkin.core.transfer.textures.sampling import Texture
     from scenes import add_mesh, add_woman, uvs_of
 
     clean, sculpt = add_woman(), add_mesh("Target", man)

@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 from columns import FINE, add_clip, add_source, add_target, bowed, rig_column
 from meshkin import Mesh
-from meshkin.addon.applying import apply_modifiers
-from meshkin.addon.character import armature_of, read_character
-from meshkin.addon.exports import save_scene
-from meshkin.addon.files import open_scene
-from meshkin.addon.images import read_image
-from meshkin.addon.nodes import image_nodes, purpose
+from meshkin.addon.files.applying import apply_modifiers
+from meshkin.addon.files.exports import save_scene
+from meshkin.addon.files.imports import open_scene
+from meshkin.addon.scene.character import armature_of, read_character
+from meshkin.addon.scene.images import read_image
+from meshkin.addon.scene.nodes import image_nodes, purpose
 from meshkin.cli.meshes import read_mesh
 from meshkin.cli.settings import TransferSettings
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
-from meshkin.core.progress import silent
 from meshkin.core.request import Request
+from meshkin.core.runtime.progress import silent
 from scenes import (
     add_image,
     add_key,

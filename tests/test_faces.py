@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from meshkin import Mesh
-from meshkin.core.transfer.choices import PartMode
+from meshkin.core.geometry.polygons import Polygons
+from meshkin.core.options.transfer import PartMode
 from meshkin.core.transfer.job import Job, carry
-from meshkin.core.transfer.polygons import Polygons
 from scipy.spatial.transform import Rotation
 from shapes import joined, sheet, slit, sphere, true_match
 

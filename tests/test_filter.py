@@ -10,16 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from manual import samples_of
 from meshkin import Bijection, Mesh, MeshkinError
-from meshkin.core.fmnet.functional_map import Spectrum
-from meshkin.core.geometry import unit
-from meshkin.core.places import Places
-from meshkin.core.pmf import kernels
-from meshkin.core.pmf.assignment import assign_sparse
-from meshkin.core.pmf.exact_rounds import dense_rounds
-from meshkin.core.surface.geodesics import geodesics
-from meshkin.core.surface.prepare import prepare_surface
-from meshkin.core.surface.proxy import farthest_points, make_proxy
-from meshkin.core.surface.samples import sampled
+from meshkin.core.analysis.proxy import farthest_points, make_proxy
+from meshkin.core.analysis.surface import prepare_surface
+from meshkin.core.geometry.heat_method import geodesics
+from meshkin.core.geometry.primitives import unit
+from meshkin.core.geometry.sampling import sampled
+from meshkin.core.geometry.spectrum import Spectrum
+from meshkin.core.geometry.surface_points import SurfacePoints
+from meshkin.core.matching.pmf import kernels
+from meshkin.core.matching.pmf.assignment import assign_sparse
+from meshkin.core.matching.pmf.exact_rounds import dense_rounds
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
@@ -35,7 +35,7 @@ BASIS = np.column_stack([np.ones(COUNT), BALL.vertices, BALL.vertices * np.roll(
 
 
 def error(found, target=TURNED, truth=EGG.vertices):
-    wanted = Places(target.triangles[found.target_faces], found.target_barycentric).of(truth)
+    wanted = SurfacePoints(target.triangles[found.target_faces], found.target_barycentric).of(truth)
     return 100 * np.linalg.norm(found.points(EGG, target)[0] - wanted, axis=1) / EGG.size()
 
 

@@ -16,8 +16,8 @@ from meshkin.cli.meshes import read_mesh
 from meshkin.cli.settings import TransferSettings
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
-from meshkin.core.progress import silent
-from meshkin.core.rereading import laid_over, with_source, with_target
+from meshkin.core.matching.reindexing import laid_over, with_source, with_target
+from meshkin.core.runtime.progress import silent
 from processes import posix_only
 from scipy.spatial import cKDTree
 from shapes import joined, shuffled, soup, sphere, true_match
@@ -111,7 +111,7 @@ ORDINARY = {
 
 @pytest.mark.parametrize("name", ORDINARY)
 def test_an_ordinary_file_is_the_same_surface_with_blender_and_without(blender, tmp_path, name):
-    from meshkin.addon.character import read_character
+    from meshkin.addon.scene.character import read_character
     from meshkin.cli.opening import open_checked
 
     (tmp_path / name).write_bytes(ORDINARY[name])
@@ -129,7 +129,7 @@ def test_a_gltf_may_keep_its_buffer_in_a_file_with_a_space(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".blend", ".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdz", ".GLB", ".USDC"])
 def test_a_rigged_scene_is_written_and_serves_as_a_source(hero, tmp_path, suffix):
-    from meshkin.addon.files import open_scene
+    from meshkin.addon.files.imports import open_scene
 
     (folder := tmp_path / "où").mkdir()
     result = transferred(hero, write_obj(tmp_path / "egg.obj", egg(1)), folder / f"an egg{suffix}")
@@ -152,7 +152,7 @@ def test_the_bone_shape_that_blender_makes_for_a_gltf_is_not_written(blender, he
 
 
 def test_an_obj_is_written_with_its_materials_and_images(hero, tmp_path):
-    from meshkin.addon.files import open_scene
+    from meshkin.addon.files.imports import open_scene
 
     result = transferred(hero, write_obj(tmp_path / "egg.obj", egg(1)), tmp_path / "an egg.obj")
     assert "OBJ cannot hold" in result.carried and [path.suffix for path in sorted(result.outputs)] == [
@@ -181,7 +181,7 @@ def test_a_full_disk_leaves_the_old_output(hero, tmp_path, suffix):
     """The system refuses to let any file grow past a few kilobytes."""
     import resource
 
-    from meshkin.addon.exports import save_scene
+    from meshkin.addon.files.exports import save_scene
 
     (folder := tmp_path / "full").mkdir()
     (output := folder / f"out{suffix}").write_text("old")
@@ -250,8 +250,8 @@ def two_monkeys(blender, path, levels):
 
 @pytest.mark.parametrize("suffix", [".obj", ".ply", ".stl", ".off", ".glb", ".gltf"])
 def test_a_map_from_match_is_accepted_by_transfer_and_means_the_same(blender, tmp_path, monkeypatch, suffix):
-    from meshkin.addon.character import read_character
-    from meshkin.addon.files import open_scene
+    from meshkin.addon.files.imports import open_scene
+    from meshkin.addon.scene.character import read_character
     from meshkin.cli.opening import open_checked
     from meshkin.core.request import Request
 
@@ -339,7 +339,7 @@ def test_objects_are_chosen_by_name_without_blender(blender, tmp_path, suffix):
 
 
 def test_objects_are_chosen_by_name_and_the_rest_of_the_scene_is_kept(blender, tmp_path):
-    from meshkin.addon.files import open_scene
+    from meshkin.addon.files.imports import open_scene
     from scenes import add_mesh, weights
 
     add_rigged_egg(), add_mesh("Extra", egg(1)), add_mesh("Prop", sphere(1))

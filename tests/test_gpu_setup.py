@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 from meshkin import MeshkinError
-from meshkin.core.worker.environment import put_in_place, unpack
-from meshkin.core.worker.torch_build import Build, Card, build_for, listed_cards, nvidia_card
+from meshkin.core.gpu_setup.environment import put_in_place, unpack
+from meshkin.core.gpu_setup.torch_build import Build, Card, build_for, listed_cards, nvidia_card
 from processes import posix_only, script
 
 # The longest names of each kind in torch 2.13.0's wheel for Windows.

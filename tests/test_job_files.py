@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from meshkin.cli.batch.job_file import read_job
 from meshkin.cli.batch.plan import Job, Wanted, planned
 from meshkin.cli.settings import TransferSettings
-from meshkin.core.transfer.choices import Choices
+from meshkin.core.options.transfer import Choices
 
 DOCS = Path(__file__).parents[1] / "docs"
 START = 'source = "a.obj"\noutput = "out"\n'

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import torch
 from meshkin import MeshkinError
-from meshkin.core.fmnet.model import Model, shipped_model
-from meshkin.core.learning.trainer import Trainer
-from meshkin.core.learning.views import view
+from meshkin.core.analysis.network.model import Model, shipped_model
+from meshkin.core.training.augmentation import view
 from meshkin.models.recipe import damage
 from meshkin.models.recipe.accessories import accessorised
 from meshkin.models.recipe.anchors import make_atlas
@@ -16,6 +15,7 @@ from meshkin.models.recipe.examples import example
 from meshkin.models.recipe.labels import as_template, labelled
 from meshkin.models.recipe.posing import posed, restyled
 from meshkin.models.recipe.skeleton import bones
+from meshkin.models.recipe.trainer import Trainer
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +54,8 @@ def test_a_views_axes_undo_its_turn(examples):
 
 
 def test_training_learns_and_resumes_where_it_stopped(templates, examples, tmp_path, monkeypatch):
-    monkeypatch.setattr("meshkin.core.learning.trainer.BATCH", 1)
-    monkeypatch.setattr("meshkin.core.learning.trainer.WARM_UP", 1)
+    monkeypatch.setattr("meshkin.models.recipe.trainer.BATCH", 1)
+    monkeypatch.setattr("meshkin.models.recipe.trainer.WARM_UP", 1)
     whole, resumed = (Trainer(make_atlas(templates), steps=20, seed=0, compiled=False) for _ in range(2))
     before = whole.miss(examples[1])
     for _ in range(6):

@@ -12,8 +12,8 @@ from gltf_files import Gltf
 from meshkin import MeshkinError
 from meshkin.cli.batch.job_file import read_job
 from meshkin.cli.meshes import check_for_blender
-from meshkin.core.landmark_files import read_pairs
-from meshkin.core.transfer.image_limits import check_new_images
+from meshkin.core.io.landmark_files import read_pairs
+from meshkin.core.options.image_limits import check_new_images
 from test_formats import PLY, PLY_TEXT, landmark_file, transferred
 from test_gltf import instances, packed_by_meshopt, sparse
 
@@ -210,7 +210,7 @@ def test_all_the_new_images_and_their_tiles_count():
 
 @pytest.mark.parametrize("is_packed", [False, True])
 def test_an_image_is_refused_by_its_header(blender, tmp_path, is_packed):
-    from meshkin.addon.images import read_image
+    from meshkin.addon.scene.images import read_image
     from PIL import Image
 
     Image.new("RGB", (1, 1)).save(path := tmp_path / "skin.png")

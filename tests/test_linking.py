@@ -1,7 +1,7 @@
 import pytest
 from meshkin import MeshkinError
-from meshkin.addon.marks import EXCLUDED, mark_selected
-from meshkin.addon.stored import writable
+from meshkin.addon.scene.marks import EXCLUDED, mark_selected
+from meshkin.addon.scene.stored import writable
 from scenes import add_mesh
 from shapes import sheet
 

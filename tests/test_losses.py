@@ -5,11 +5,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from meshkin.core.fmnet.functional_map import Spectrum
-from meshkin.core.fmnet.shot import shot
-from meshkin.core.learning import losses
-from meshkin.core.surface.prepare import prepare_surface
-from meshkin.core.surface.proxy import make_proxy
+from meshkin.core.analysis.network.shot import shot
+from meshkin.core.analysis.proxy import make_proxy
+from meshkin.core.analysis.surface import prepare_surface
+from meshkin.core.geometry.spectrum import Spectrum
+from meshkin.core.training import losses
 from scipy.spatial.transform import Rotation
 from shapes import chair
 

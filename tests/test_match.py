@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from conftest import LEEWAY
 from meshkin import Mesh
-from meshkin.core.garment import is_garment
+from meshkin.core.matching.special_cases.garment import is_garment
 from scipy.spatial.transform import Rotation
 from shapes import box, chair, coarser, joined, misses, only, sheet, shuffled, soup, sphere, welded
 
@@ -168,6 +168,6 @@ meshkin.match(sphere(1), sphere(2), device="cpu")
 assert "torch" not in sys.modules
 for module in pkgutil.walk_packages(meshkin.core.__path__, "meshkin.core."):
     importlib.import_module(module.name)
-assert "meshkin.core.learning.trainer" in sys.modules and not {"bpy", "mathutils"} & set(sys.modules)
+assert "meshkin.core.training.train" in sys.modules and not {"bpy", "mathutils"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parent, timeout=300).returncode == 0

@@ -9,8 +9,10 @@ import pytest
 import trimesh
 from commands import add_rigged_egg, egg, here, meshkin, obj_text, write_obj
 from meshkin import MeshkinError, match
-from meshkin.addon import actions, look, old_rig, rig, rigging, transfer
-from meshkin.addon.arrays import write
+from meshkin.addon.scene import armature as rig
+from meshkin.addon.scene.arrays import write
+from meshkin.addon.transfer import actions, appearance, old_rig, rigging
+from meshkin.addon.transfer import write as transfer
 from scenes import (
     add_image,
     add_key,
@@ -28,7 +30,7 @@ from shapes import box, sheet
 from whole_file import whole_file
 
 X, Y, _ = sheet(11, 11).vertices.T
-WRITERS = (transfer.write, look.write_look, rig.new_armature, actions.copy_actions, old_rig.Handover.move)
+WRITERS = (transfer.write, appearance.write_look, rig.new_armature, actions.copy_actions, old_rig.Handover.move)
 WRITERS = {one.__code__ for one in (*WRITERS, rigging.Rigging.write_rig, rigging.Rigging.bind)}
 
 

@@ -7,15 +7,16 @@ import sys
 import meshkin
 import numpy as np
 import pytest
-from meshkin.addon.arrays import write
-from meshkin.addon.character import read_character
-from meshkin.addon.landmarks import as_place, read_landmarks
-from meshkin.addon.marks import PART_MODE, marks
-from meshkin.addon.matching import Pairing, matched, transferred
+from meshkin.addon.operators.steps import Pairing, matched, transferred
+from meshkin.addon.scene.arrays import write
+from meshkin.addon.scene.character import read_character
+from meshkin.addon.scene.landmarks import as_place, read_landmarks
+from meshkin.addon.scene.marks import PART_MODE, marks
 from meshkin.addon.ui.view import show
-from meshkin.core import request, shelf
-from meshkin.core.progress import silent
-from meshkin.core.transfer.choices import Choices, PartMode
+from meshkin.core import request
+from meshkin.core.analysis import cache as shelf
+from meshkin.core.options.transfer import Choices, PartMode
+from meshkin.core.runtime.progress import silent
 from scenes import add_key, add_mesh, add_rig, contents, run, seen, weigh, weights
 from shapes import box, chair, tube
 

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mathutils import Matrix
 from meshkin import Mesh, match
-from meshkin.addon.subjects import read_subjects
-from meshkin.addon.transfer import transfer
-from meshkin.core.transfer.choices import Choices
-from meshkin.core.transfer.posing import fit_pose
-from meshkin.core.transfer.rig import skinned
-from meshkin.core.transfer.skeleton import Bones
+from meshkin.addon.scene.subjects import read_subjects
+from meshkin.addon.transfer.write import transfer
+from meshkin.core.options.transfer import Choices
+from meshkin.core.transfer.motion.pose_fitting import fit_pose
+from meshkin.core.transfer.rig.fitting import skinned
+from meshkin.core.transfer.rig.skeleton import Bones
 from scenes import add_key, add_mesh, add_socket, animate, carry, offsets, play, seen, weigh, weights
 from scipy import sparse
 from scipy.spatial.transform import Rotation

@@ -8,8 +8,8 @@ from commands import egg, is_rigged_egg, write_obj
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh
-from meshkin.cli.formats.triangles import triangulate_strips
 from meshkin.cli.meshes import check_for_blender
+from meshkin.core.io.formats.triangles import triangulate_strips
 from readings import assert_both_read, in_blender
 from test_formats import OBJ, OFF, PLY, PLY_TEXT, STL, STL_TEXT, transferred
 

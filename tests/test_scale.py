@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh, MeshkinError
-from meshkin.core import threads
-from meshkin.core.geometry import area_vectors, best_by, half_edges, in_chunks, nearest_rotations, unique_edges
-from meshkin.core.places import at_vertices
-from meshkin.core.standins import reduction
-from meshkin.core.surface.closest import closest_points
-from meshkin.core.surface.rims import border_edges
+from meshkin.core.geometry import decimation
+from meshkin.core.geometry.boundaries import boundary_edges
+from meshkin.core.geometry.closest_points import closest_points
+from meshkin.core.geometry.primitives import area_vectors, best_by, half_edges, in_chunks, unique_edges
+from meshkin.core.geometry.rotations import nearest_rotations
+from meshkin.core.geometry.surface_points import at_vertices
+from meshkin.core.runtime import threads
 from shapes import chair, joined, misses, sheet, soup, sphere, true_match, welded
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -24,7 +25,7 @@ def test_a_dense_pair_is_matched_to_its_own_vertices_and_through_a_landmark(woma
     source = Mesh(*igl.upsample(body.vertices, body.triangles, 2))
     truth, triangles = igl.upsample(body.vertices, body.triangles[1:], 2)
     target, vertex = Mesh(truth * [1.1, 1.05, 0.9], triangles), 5000
-    assert len(target.vertices) > 3 * reduction.DENSE
+    assert len(target.vertices) > 3 * decimation.DENSE
     found = meshkin.match(source, target, [[vertex, vertex]])
     assert np.array_equal(found.corners, source.triangles[found.faces])
     assert misses(found, source, truth).mean() < 0.35 and misses(found, source, truth)[vertex] < 1e-6
@@ -34,22 +35,22 @@ def test_a_dense_pair_is_matched_to_its_own_vertices_and_through_a_landmark(woma
 
 
 def test_a_soup_is_welded_as_it_is_reduced_and_gains_no_border():
-    light = reduction.reduced(soup(sphere(6))).mesh
-    assert len(light.vertices) < reduction.DENSE and not len(border_edges(light.triangles))
+    light = decimation.reduced(soup(sphere(6))).mesh
+    assert len(light.vertices) < decimation.DENSE and not len(boundary_edges(light.triangles))
     assert np.linalg.norm(light.vertices, axis=1) == pytest.approx(1, abs=1e-3)
 
 
 def test_an_open_border_stays_where_it_is():
-    assert reduction.reduced(sheet(400, 400)).mesh.size() == pytest.approx(1, abs=1e-3)
+    assert decimation.reduced(sheet(400, 400)).mesh.size() == pytest.approx(1, abs=1e-3)
 
 
 def test_a_true_match_stays_true_through_the_light_meshes_even_on_sheets_that_touch():
     lower = sheet(260, 260)
     layers = joined(lower, Mesh(lower.vertices + [0.3, 0.2, 0], lower.triangles))
-    light = reduction.reduced(layers)
+    light = decimation.reduced(layers)
     count, places = len(light.mesh.vertices), at_vertices(light.mesh, np.arange(len(light.mesh.vertices)))
     same = meshkin.Correspondence(*places, np.ones(count), light.mesh.triangles[places[0]], count, 1.0)
-    found = reduction.carried(same, light, light)
+    found = decimation.carried(same, light, light)
     assert found.next_landmark == -1
     assert misses(found, layers, layers.vertices).max() < 1
     assert (
@@ -58,8 +59,8 @@ def test_a_true_match_stays_true_through_the_light_meshes_even_on_sheets_that_to
 
 
 def test_a_light_target_lands_on_a_dense_sources_nearest_triangles():
-    source, target = reduction.reduced(sphere(7)), sphere(1)
-    found = reduction.carried(true_match(source.mesh, target.vertices), source, reduction.reduced(target))
+    source, target = decimation.reduced(sphere(7)), sphere(1)
+    found = decimation.carried(true_match(source.mesh, target.vertices), source, decimation.reduced(target))
     faces, weights = closest_points(target.vertices, source.full.vertices, source.full.triangles)
     wanted = np.einsum("nk,nkd->nd", weights, source.full.vertices[source.full.triangles[faces]])
     assert found.carry(source.full.vertices) == pytest.approx(wanted, abs=1e-3)
@@ -105,7 +106,7 @@ def test_the_quick_helpers_agree_with_sorting(seed):
         rng.integers(4, size=40),
     )
     edge = unique_edges(half_edges(triangles))[1]
-    assert np.array_equal(border_edges(triangles), np.flatnonzero(np.bincount(edge)[edge] == 1))
+    assert np.array_equal(boundary_edges(triangles), np.flatnonzero(np.bincount(edge)[edge] == 1))
     assert best_by(labels, scores).tolist() == [
         np.where(labels == one, scores, -1).argmax() for one in np.unique(labels)
     ]

@@ -8,9 +8,9 @@ from commands import egg, here, write_obj
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh
-from meshkin.core.evaluation import geodesic_misses
-from meshkin.core.geometry import adjacency, half_edges, unique_edges
-from meshkin.core.preview import PAPER, draw_match
+from meshkin.core.checks.geodesic_error import geodesic_misses
+from meshkin.core.checks.preview import PAPER, draw_match
+from meshkin.core.geometry.primitives import adjacency, half_edges, unique_edges
 from PIL import Image
 from scipy.sparse.csgraph import floyd_warshall
 from shapes import joined, sheet, soup, sphere, true_match

@@ -8,10 +8,10 @@ from conftest import LEEWAY
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh, MeshkinError, SurfacePoint
-from meshkin.core.geometry import area_vectors
-from meshkin.core.surface.closest import closest_points, closest_within
-from meshkin.core.surface.mirror import find_mirror
-from meshkin.core.surface.prepare import prepare_surface
+from meshkin.core.analysis.surface import prepare_surface
+from meshkin.core.analysis.symmetry import find_mirror
+from meshkin.core.geometry.closest_points import closest_points, closest_within
+from meshkin.core.geometry.primitives import area_vectors
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from shapes import box, chair, coarser, joined, misses, soup, sphere, tube, welded

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 from meshkin import MeshkinError
 from meshkin.cli.supervisor import Host, Supervisor
-from meshkin.core import threads
-from meshkin.core.waiting import as_completed
-from meshkin.core.worker import lifetime
-from meshkin.core.worker.client import Call
+from meshkin.core.runtime import threads
+from meshkin.core.runtime.waiting import as_completed
+from meshkin.core.runtime.worker import lifetime
+from meshkin.core.runtime.worker.client import Call
 from processes import TESTS, crash, hang, is_running, say, until
 from threadpoolctl import ThreadpoolController
 

@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh, MeshkinError
-from meshkin.core.geometry import area_vectors, areas, components, half_edges, unique_edges, unit
-from meshkin.core.surface.closest import Finder
-from meshkin.core.surface.prepare import prepare_surface
-from meshkin.core.surface.proxy import CELLS, make_proxy
-from meshkin.core.surface.refine import split_long_edges
-from meshkin.core.surface.spectrum import gradients
-from meshkin.core.surface.weld import twins
+from meshkin.core.analysis.proxy import CELLS, make_proxy
+from meshkin.core.analysis.surface import prepare_surface
+from meshkin.core.geometry.closest_points import Finder
+from meshkin.core.geometry.edge_splitting import split_long_edges
+from meshkin.core.geometry.primitives import area_vectors, areas, components, half_edges, unique_edges, unit
+from meshkin.core.geometry.spectrum import gradients
+from meshkin.core.geometry.welding import twins
 from shapes import box, joined, sheet, soup, sphere
 
 

@@ -8,16 +8,16 @@ import pytest
 from commands import here, write_obj
 from manual import samples_of
 from meshkin import Mesh, MeshkinError, Rigged
-from meshkin.core.backend import Backend
-from meshkin.core.fit import attempts
-from meshkin.core.fmnet.model import Model, chosen_model, shipped_model
-from meshkin.core.learning import adaptation
-from meshkin.core.learning.initial import initial_weights
-from meshkin.core.learning.library import Library, cell_means
-from meshkin.core.learning.pairwise import PairTrainer
-from meshkin.core.learning.schedule import Lesson, learned_schedule, miss
-from meshkin.core.pmf.filter import Round
-from meshkin.core.shape import prepare
+from meshkin.core.analysis.network.model import Model, chosen_model, shipped_model
+from meshkin.core.analysis.shape import prepare
+from meshkin.core.matching import hypotheses as attempts
+from meshkin.core.matching.pmf.filter import Round
+from meshkin.core.runtime.backend import Backend
+from meshkin.core.training import adaptation
+from meshkin.core.training.initial_weights import initial_weights
+from meshkin.core.training.kernel_learning import Lesson, learned_schedule, miss
+from meshkin.core.training.library import Library, cell_means
+from meshkin.core.training.pairwise import PairTrainer
 from meshkin.models.recipe.creatures import grow_biped, middle
 from meshkin.models.recipe.damage import decimated
 from meshkin.models.recipe.labels import as_template
@@ -37,7 +37,7 @@ class Interrupted(Exception):
 def trained(tmp_path_factory):
     path = tmp_path_factory.mktemp("training") / "chairs.npz"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("meshkin.core.learning.training.CHECKS", 2)
+        patch.setattr("meshkin.core.training.train.CHECKS", 2)
         yield path, meshkin.train(CHAIRS, path, steps=16)
 
 
@@ -148,8 +148,8 @@ def test_without_torch_the_message_says_how_to_get_it(monkeypatch, tmp_path):
 
 def test_adapting_mends_a_poor_model_and_is_dropped_when_it_does_harm(monkeypatch, man, tmp_path):
     monkeypatch.setattr(adaptation, "STEPS", 25)
-    monkeypatch.setattr("meshkin.core.fit.closeups.FEWEST_VERTICES", 10**9)
-    monkeypatch.setattr("meshkin.core.coarse.is_familiar", lambda _: True)
+    monkeypatch.setattr("meshkin.core.matching.closeups.FEWEST_VERTICES", 10**9)
+    monkeypatch.setattr("meshkin.core.matching.coarse.is_familiar", lambda _: True)
     monkeypatch.setattr(adaptation, "is_familiar", lambda _: True)
     weights, target = shipped_model().weights, Mesh(man.vertices * [1.1, 1, 0.9], man.triangles[1:])
     Model(weights | {"anchors.sharpness": np.zeros(1)}).save(tmp_path / "m.npz")  # every cell looks alike

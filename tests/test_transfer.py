@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh
-from meshkin.core.transfer.cubic import Cubic
-from meshkin.core.transfer.images import Texture
+from meshkin.core.geometry.polygons import Polygons
 from meshkin.core.transfer.job import Job, carry
 from meshkin.core.transfer.pair import Pair
-from meshkin.core.transfer.polygons import Polygons
-from meshkin.core.transfer.rig import fit_rig
+from meshkin.core.transfer.rig.fitting import fit_rig
+from meshkin.core.transfer.rig.skeleton import Bones
 from meshkin.core.transfer.rigidity import rigid_offsets
-from meshkin.core.transfer.skeleton import Bones
-from meshkin.core.transfer.texels import Layout, texel_bands
-from meshkin.core.transfer.weights import limited
+from meshkin.core.transfer.shape_keys.cubic import Cubic
+from meshkin.core.transfer.textures.sampling import Texture
+from meshkin.core.transfer.textures.texels import Layout, texel_bands
+from meshkin.core.transfer.weights.vertex_groups import limited
 from scipy import sparse
 from scipy.ndimage import map_coordinates
 from scipy.spatial.transform import Rotation

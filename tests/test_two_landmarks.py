@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hard_shapes import hand_on_hip, silhouette, starfish
 from meshkin import Mesh
-from meshkin.core.geometry import area_vectors, half_edges
-from meshkin.core.standins.flat import inflated, is_flat_against
+from meshkin.core.geometry.primitives import area_vectors, half_edges
+from meshkin.core.matching.special_cases.flat import inflated, is_flat_against
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from shapes import misses, only, sheet, soup, sphere

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from meshkin import Correspondence, Mesh, match
 from meshkin.core import request
-from meshkin.core.contents.survey import BASE, survey
-from meshkin.core.fmnet.model import Model, shipped_model
-from meshkin.core.geometry import vertex_normals
+from meshkin.core.analysis.characters import BASE, survey
+from meshkin.core.analysis.network.model import Model, shipped_model
+from meshkin.core.geometry.primitives import vertex_normals
 from meshkin.core.request import Request, shelf
-from meshkin.core.transfer.rig import fit_rig
-from meshkin.core.transfer.skeleton import Bones
+from meshkin.core.transfer.rig.fitting import fit_rig
+from meshkin.core.transfer.rig.skeleton import Bones
 from scipy import sparse
 from scipy.spatial.transform import Rotation
 from shapes import box, coarser, joined, misses, only, sheet, sphere, true_match, welded

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from meshkin import MeshkinError
 from meshkin.core.errors import DeviceWarning
-from meshkin.core.progress import silent
+from meshkin.core.gpu_setup.environment import python_in
 from meshkin.core.request import Request
-from meshkin.core.worker.client import PACKAGE, SERVE, Call, Worker
-from meshkin.core.worker.environment import python_in
-from meshkin.core.worker.lifetime import cause_of
+from meshkin.core.runtime.progress import silent
+from meshkin.core.runtime.worker.client import PACKAGE, SERVE, Call, Worker
+from meshkin.core.runtime.worker.lifetime import cause_of
 from processes import (
     TESTS,
     crash,
@@ -140,7 +140,7 @@ def preferences(blender, tmp_path):
 
 @pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
 def test_operators_run_through_a_worker_in_a_second_environment(blender, preferences, device):
-    from meshkin.addon import jobs
+    from meshkin.addon.operators import jobs
     from scenes import add_image, add_key, add_material, add_mesh, add_uvs, corners_of, offsets, run, weigh, weights
 
     if device == "torch-cpu" and not (Path(sysconfig.get_path("purelib")) / "torch").exists():
@@ -163,12 +163,12 @@ def test_operators_run_through_a_worker_in_a_second_environment(blender, prefere
 
 
 def test_an_operator_whose_gpu_crashes_finishes_on_the_processor_and_says_so(blender, preferences, monkeypatch, capfd):
-    from meshkin.addon import matching
+    from meshkin.addon.operators import steps
     from meshkin.cli.blender import flush_output
     from scenes import add_mesh, run, weigh, weights
 
     Path(next(Path(preferences.python).parents[1].glob("**/site-packages")), "tests.pth").write_text(TESTS, "locale")
-    monkeypatch.setattr(matching, "Request", SimpleNamespace(packed=crash_unless_on_cpu))
+    monkeypatch.setattr(steps, "Request", SimpleNamespace(packed=crash_unless_on_cpu))
     source, target = add_mesh("Source", sphere(2)), add_mesh("Target", sphere(3))
     weigh(source, {"Bone": 1})
     run()
@@ -178,14 +178,14 @@ def test_an_operator_whose_gpu_crashes_finishes_on_the_processor_and_says_so(ble
 
 
 def test_what_a_window_imports_on_a_thread_has_no_bpy_and_leaves_nothing_slow(blender):
-    from meshkin.addon.jobs import SLOW_IMPORTS
+    from meshkin.addon.operators.jobs import SLOW_IMPORTS
 
     program = f"""
 import importlib, os, sys
 for name in {SLOW_IMPORTS}:
     importlib.import_module("meshkin." + name)
 before = set(sys.modules)
-import meshkin.addon.matching
+import meshkin.addon.operators.steps
 slow = [name for name in set(sys.modules) - before if name.startswith(("scipy", "igl"))]
 os._exit(int("bpy" in before or bool(slow)))
 """

@@ -4,7 +4,7 @@ import runpy
 import sys
 
 import bpy
-from meshkin.cli.shutdown import run_and_leave
+from meshkin.core.runtime.shutdown import run_and_leave
 
 
 def main():

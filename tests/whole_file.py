@@ -1,7 +1,7 @@
 """Everything in the open .blend, as plain values that can be compared."""
 
 import bpy
-from meshkin.addon.scratch import update_places
+from meshkin.addon.scene.scratch import update_places
 
 # What Blender makes anew for each session or each evaluation, and ways back up or out to the interface.
 _SKIPPED = {"rna_type", "session_uid", "original", "preview", "depsgraph", "execution_time", "is_dirty", "bindcode"}

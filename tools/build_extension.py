@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 CONTENTS = ["__init__.py", "LICENSE", "README.md", "addon", "core", "models"]
+LEFT_OUT = ["formats", "recipe"]  # Blender reads meshes itself, and the weights are made already
 # Never numpy, which Blender has. This scipy serves the numpy of every supported Blender.
 REQUIREMENTS = ["scipy==1.17.1", "libigl==2.6.3", "array-api-compat==1.16.0", "threadpoolctl==3.8.0"]
 PYTHONS = ("3.11", "3.13")  # Blender 4.5 to 5.0, and 5.1 on
@@ -80,7 +81,7 @@ def build(platform: str, output: Path, oldest: str | None) -> None:
         stage = Path(folder)
         for name in CONTENTS:
             if (ROOT / name).is_dir():
-                shutil.copytree(ROOT / name, stage / name, ignore=shutil.ignore_patterns("__pycache__", "recipe"))
+                shutil.copytree(ROOT / name, stage / name, ignore=shutil.ignore_patterns("__pycache__", *LEFT_OUT))
             else:
                 shutil.copy(ROOT / name, stage)
         (stage / "wheels").mkdir()

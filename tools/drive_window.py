@@ -15,8 +15,8 @@ import numpy as np
 
 JOB = Path(__file__).parent
 blender: Any = bpy
-jobs: Any = importlib.import_module("bl_ext.user_default.meshkin.addon.jobs")
-views: Any = importlib.import_module("bl_ext.user_default.meshkin.addon.ui.view_operators")
+jobs: Any = importlib.import_module("bl_ext.user_default.meshkin.addon.operators.jobs")
+views: Any = importlib.import_module("bl_ext.user_default.meshkin.addon.operators.view")
 Steps = Iterator[None]
 
 

@@ -1,1 +1,1 @@
-"""What the user sees and clicks: operators, panels and the side-by-side view."""
+"""What the user sees: the panel and the side-by-side view."""

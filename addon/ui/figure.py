@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.places import SurfacePoint
-from ...core.surface.closest import Finder
+from ...core.geometry.closest_points import Finder
+from ...core.geometry.surface_points import SurfacePoint
 
 
 @dataclass(eq=False)

@@ -6,11 +6,11 @@ from typing import Any
 import bpy
 
 from ...core.errors import MeshkinError
-from .. import jobs
-from ..choices import MatchChoices, values
-from ..names import landmark_names, named_objects
-from ..stored import kept_on, largest, steering, topologies
-from . import view_operators
+from ..operators import jobs
+from ..operators import view as view_operators
+from ..operators.properties import MatchChoices, values
+from ..scene.names import landmark_names, named_objects
+from ..scene.stored import kept_on, largest, steering, topologies
 
 _MOST_ROWS = 24
 

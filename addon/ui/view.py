@@ -9,19 +9,20 @@ import bpy
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...core.correspondence import Correspondence
+from ...core.checks.trial_pose import trial_pose
 from ...core.errors import MeshkinError
-from ...core.places import SurfacePoint
-from ...core.transfer.trial import trial_pose
-from ...core.worker.client import Call
-from ..landmarks import place, read_landmarks, remove
-from ..matching import Pairing, matched
-from ..names import free_name
-from ..rig import read_bones
-from ..stored import steering, topologies
-from ..subjects import read_subjects
-from ..vertex_groups import read_groups
-from . import drawing, view_operators
+from ...core.geometry.surface_points import SurfacePoint
+from ...core.matching.correspondence import Correspondence
+from ...core.runtime.worker.client import Call
+from ..operators import view as view_operators
+from ..operators.steps import Pairing, matched
+from ..scene.armature import read_bones
+from ..scene.landmarks import place, read_landmarks, remove
+from ..scene.names import free_name
+from ..scene.stored import steering, topologies
+from ..scene.subjects import read_subjects
+from ..scene.vertex_groups import read_groups
+from . import drawing
 from .figure import Figure
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ...core.errors import MeshkinError
-from ...core.files import replacing, sweep, write_whole
+from ...core.io.files import replacing, sweep, write_whole
 from ..tasks import Digests, Task, digests
 from .plan import EDITED
 from .pool import Done, release

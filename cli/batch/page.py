@@ -8,8 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
-from ...core.files import replacing
-from ...core.preview import CAPTIONS
+from ...core.checks.preview import CAPTIONS
+from ...core.io.files import replacing
 from .report import STATUSES, Entry, Report
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

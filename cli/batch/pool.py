@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ...core.errors import MeshkinError
-from ...core.worker.client import Call
+from ...core.runtime.worker.client import Call
 from ..supervisor import Host, Supervisor
 from ..tasks import Result, Task
 from ..work import performing, prepare

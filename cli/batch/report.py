@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from ...core.files import replacing
+from ...core.io.files import replacing
 from .pool import release
 
 FORMAT, VERSION = "meshkin report", 1

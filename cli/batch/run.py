@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core.errors import MeshkinError
-from ...core.files import InUseError, write_whole
-from ...core.waiting import as_completed
+from ...core.io.files import InUseError, write_whole
+from ...core.runtime.waiting import as_completed
 from ..console import one_line
 from ..supervisor import Host
 from ..tasks import Task

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import applied, area_vectors, best_by, mean_by, sum_by, unit
-from ..surface.closest import closest_within
+from ..geometry.closest_points import closest_within
+from ..geometry.polygons import Polygons
+from ..geometry.primitives import applied, area_vectors, best_by, mean_by, sum_by, unit
 from .pair import Pair
-from .polygons import Polygons
 
 _INSET = 0.02  # how far into its face a corner looks, to see which side of a border it is on
 _PLAIN = np.cos(np.radians(6))  # a custom normal this near to the face's or the smooth one was not an artist's choice

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..geometry import area_vectors, mean_by, nearest_rotations, onto_vertices, unit
-from ..surface.patches import grid_labels, vertex_patches
-from .polygons import Polygons
+from ..geometry.clusters import grid_labels, vertex_clusters
+from ..geometry.polygons import Polygons
+from ..geometry.primitives import area_vectors, mean_by, onto_vertices, unit
+from ..geometry.rotations import nearest_rotations
 
 # At unit area. Frames are measured over patches this wide and then blurred: wider than the match's own wobble,
 # and narrower than a limb.
@@ -27,7 +28,7 @@ def surface_frames(points: np.ndarray, target: Polygons, confidence: np.ndarray,
     trust = np.minimum(confidence[triangles].min(axis=1, keepdims=True), 0.3) + 1e-4
     sums = onto_vertices(trust * np.column_stack([moments.reshape(-1, 9), *squares]), triangles, len(here))
 
-    cells = vertex_patches(here, triangles)
+    cells = vertex_clusters(here, triangles)
     patch = grid_labels(here, cells.edges, _PATCH)
     patches = cells.merged(patch)
     sums = patches.blurred(mean_by(patch, sums, np.ones(len(here)), len(patches)), 3)

@@ -4,21 +4,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..correspondence import Correspondence
-from ..mesh import Mesh
-from ..progress import Progress, silent
+from ..geometry.mesh import Mesh
+from ..geometry.polygons import Polygons
+from ..matching.correspondence import Correspondence
+from ..runtime.progress import Progress, silent
 from .attributes import Attribute, AttributeCarrier
-from .images import Tiles
 from .loose_parts import loose_parts
 from .pair import Pair
-from .polygons import Polygons
-from .rig import FittedRig, fit_rig
-from .shape import wrapped_shape
-from .shape_keys import KeyCarrier
-from .skeleton import Bones
-from .textures import Atlas, Bake, baked
-from .uvs import UvMap, carry_uvs
-from .weights import Groups, carry_weights
+from .rig.fitting import FittedRig, fit_rig
+from .rig.skeleton import Bones
+from .shape_keys.offsets import KeyCarrier
+from .textures.baking import Atlas, Bake, baked
+from .textures.sampling import Tiles
+from .uv.corners import UvMap, carry_uvs
+from .weights.vertex_groups import Groups, carry_weights
+from .wrap import wrapped_shape
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..geometry import area_vectors, areas, best_by, blend_matrix, mean_by, sum_by, unit
-from ..surface.closest import closest_points
-from .choices import PartMode
+from ..geometry.closest_points import closest_points
+from ..geometry.polygons import Polygons
+from ..geometry.primitives import area_vectors, areas, best_by, blend_matrix, mean_by, sum_by, unit
+from ..options.transfer import PartMode
 from .pair import Pair
-from .polygons import Polygons
 
 # Areas are shares of the whole, and lengths are at unit area.
 SMALL = 0.02

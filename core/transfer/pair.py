@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..correspondence import Correspondence
-from ..geometry import barycentric, best_by, half_edges, inside, mean_by
-from ..surface.closest import PartFinder
+from ..geometry.closest_points import PartFinder
+from ..geometry.polygons import Polygons
+from ..geometry.primitives import barycentric, best_by, half_edges, inside, mean_by
+from ..matching.correspondence import Correspondence
 from .frames import surface_frames
-from .polygons import Polygons
 
 
 @dataclass(frozen=True, eq=False)

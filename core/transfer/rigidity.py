@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..geometry import applied, mean_by, nearest_rotations
+from ..geometry.primitives import applied, mean_by
+from ..geometry.rotations import nearest_rotations
 
 _ROUNDS = 12
 _ENOUGH = 500  # vertices of a part to find its motion from

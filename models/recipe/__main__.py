@@ -8,13 +8,13 @@ import numpy as np
 import torch
 import typer
 
-from ...cli.shutdown import run_and_leave
-from ...core.fmnet.model import shipped_model
-from ...core.learning.trainer import Trainer
-from ...core.learning.views import Example
+from ...core.analysis.network.model import shipped_model
+from ...core.runtime.shutdown import run_and_leave
+from ...core.training.augmentation import Example
 from .closeups import CloseUps
 from .examples import SHARD, grown_shard, read_shard
 from .shapes import Shapes
+from .trainer import Trainer
 
 SEED = 0
 VALIDATION_SHARDS = 4

@@ -7,7 +7,8 @@ import igl
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...core.geometry import rotation_between, unit, vertex_normals
+from ...core.geometry.primitives import unit, vertex_normals
+from ...core.geometry.rotations import rotation_between
 from .figure import Figure, smoothed
 from .skeleton import MIRROR, ROLES, TORSO, Plan, bones
 

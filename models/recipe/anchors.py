@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from scipy.spatial import cKDTree
 
-from ...core.learning.atlas import Atlas
-from ...core.mesh import Mesh
-from ...core.surface.prepare import prepare_surface
-from ...core.surface.proxy import farthest_points
+from ...core.analysis.proxy import farthest_points
+from ...core.analysis.surface import prepare_surface
+from ...core.geometry.mesh import Mesh
+from .atlas import Atlas
 from .figure import Figure, smoothed
 from .skeleton import Plan, bones
 

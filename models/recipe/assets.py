@@ -9,11 +9,11 @@ from typing import Any
 import igl
 import numpy as np
 
+from ...core.analysis.surface import prepare_surface
 from ...core.errors import MeshkinError
-from ...core.geometry import blend_matrix
-from ...core.mesh import Mesh
-from ...core.surface.prepare import prepare_surface
-from ...core.surface.weld import sound_faces, twins, wound
+from ...core.geometry.mesh import Mesh
+from ...core.geometry.primitives import blend_matrix
+from ...core.geometry.welding import sound_faces, twins, wound
 from .figure import Figure, unlabelled
 from .rigs import biped_skeleton, nearest_bone_weights, role_weights
 from .skeleton import Plan, Skeleton, make_skeleton

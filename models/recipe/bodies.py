@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from ...cli.formats.obj import parse_obj
-from ...core.geometry import blend_matrix
+from ...core.geometry.primitives import blend_matrix
+from ...core.io.formats.obj import parse_obj
 from .figure import Figure, unlabelled
 from .labels import as_template
 from .rigs import biped_skeleton, role_weights

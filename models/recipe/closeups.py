@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from ...core.geometry import components, half_edges, vertex_normals
-from ...core.learning.atlas import Atlas
-from ...core.mesh import Mesh
-from ...core.surface.prepare import prepare_surface
+from ...core.analysis.surface import prepare_surface
+from ...core.geometry.mesh import Mesh
+from ...core.geometry.primitives import components, half_edges, vertex_normals
 from . import damage
 from .anchors import closeup_atlas
+from .atlas import Atlas
 from .bodies import HAIR, Bodies
 from .figure import Figure, smoothed
 from .posing import posed, restyled

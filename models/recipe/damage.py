@@ -6,9 +6,9 @@ import igl
 import numpy as np
 from scipy import sparse
 
-from ...core.geometry import blend_matrix, components, half_edges, unit
-from ...core.surface.closest import closest_points
-from ...core.surface.patches import grid_labels
+from ...core.geometry.closest_points import closest_points
+from ...core.geometry.clusters import grid_labels
+from ...core.geometry.primitives import blend_matrix, components, half_edges, unit
 from .figure import Figure
 from .skeleton import ARM, LEG, TORSO, bones
 

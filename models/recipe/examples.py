@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.files import replacing
-from ...core.geometry import areas, mean_by
-from ...core.learning.views import as_example
-from ...core.mesh import Mesh
-from ...core.surface.prepare import prepare_surface
-from ...core.surface.proxy import CELLS, make_proxy
+from ...core.analysis.proxy import CELLS, make_proxy
+from ...core.analysis.surface import prepare_surface
+from ...core.geometry.mesh import Mesh
+from ...core.geometry.primitives import areas, mean_by
+from ...core.io.files import replacing
+from ...core.training.augmentation import as_example
 from .closeups import CloseUps
 from .figure import Figure
 from .shapes import Shapes

@@ -6,8 +6,8 @@ import igl
 import numpy as np
 from scipy import sparse
 
-from ...core.geometry import adjacency, areas, barycentric, blend_matrix, half_edges, vertex_areas
-from ...core.surface.prepare import Surface
+from ...core.analysis.surface import Surface
+from ...core.geometry.primitives import adjacency, areas, barycentric, blend_matrix, half_edges, vertex_areas
 from .skeleton import ROLES, Skeleton
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...core.geometry import unit, vertex_normals
-from ...core.learning.skinned import Skinned, extents, warped
+from ...core.geometry.primitives import unit, vertex_normals
+from ...core.training.skinned import Skinned, extents, warped
 from .figure import Figure, smoothed
 from .skeleton import ROLES, bones
 

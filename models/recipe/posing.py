@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core.geometry import applied
+from ...core.geometry.primitives import applied
 from .figure import Figure
 from .skeleton import ARM, LEG, PARENTS, ROLES, SIDES, TAIL, TORSO, Plan, Skeleton, bones
 

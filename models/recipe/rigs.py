@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ...core.geometry import unit, vertex_normals
+from ...core.geometry.primitives import unit, vertex_normals
 from .figure import smoothed
 from .skeleton import ROLES, TORSO, Plan, Skeleton, bones, make_skeleton
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.geometry import nearest_rotations
-from ...core.learning.atlas import Atlas
+from ...core.geometry.rotations import nearest_rotations
 from . import damage
 from .accessories import accessorised
 from .anchors import make_atlas
 from .assets import CATALOGUE, read_figures, verify
+from .atlas import Atlas
 from .bodies import Bodies
 from .creatures import grow_beast, grow_biped, middle
 from .figure import Figure

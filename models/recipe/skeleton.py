@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.geometry import rotation_between
+from ...core.geometry.rotations import rotation_between
 
 
 class Plan(IntEnum):

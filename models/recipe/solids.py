@@ -6,7 +6,7 @@ import igl
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.geometry import area_vectors, unit
+from ...core.geometry.primitives import area_vectors, unit
 from .figure import Figure, smoothed, unlabelled
 from .skeleton import MIRROR, ROLES, Skeleton, bones
 

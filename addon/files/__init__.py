@@ -1,0 +1,1 @@
+"""Open and save whole scenes, for batch work."""

@@ -1,0 +1,131 @@
+"""The steps of a match and of a transfer, for operators to run. The match is kept on the target."""
+
+import base64
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...core.errors import MeshkinError
+from ...core.matching.correspondence import Correspondence
+from ...core.options.transfer import Choices
+from ...core.request import Request
+from ...core.runtime.worker.client import Call
+from ...core.transfer.job import carry
+from ..scene.landmarks import paired_landmarks
+from ..scene.linking import is_linked
+from ..scene.names import PICKED, named_objects
+from ..scene.records import unnumbered
+from ..scene.stored import kept_on, largest, steering, topologies, writable
+from ..scene.subjects import Subjects, read_subjects
+from ..scene.transaction import all_or_nothing
+from ..transfer.plan import Plan
+from ..transfer.write import transfer, write
+from .jobs import device_call
+from .properties import GARMENT
+
+_NO_NAMES = ("Collection", PICKED)  # of collections, which say nothing of the character
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A source and a target by name, which holds through an undo, and how they are to be matched."""
+
+    source: str
+    target: str
+    choices: dict[str, Any]
+
+    def objects(self) -> tuple[list[Any], list[Any]]:
+        return named_objects(self.source, "source"), named_objects(self.target, "target")
+
+    def request(self, subjects: Subjects) -> Request:
+        options: dict[str, Any] = self.choices | {
+            "garment": GARMENT[self.choices["garment"]],
+            "mirrored": self.choices["mirrored"] or None,
+            "model": bpy.path.abspath(self.choices["model"]) or None,
+        }
+        return subjects.request(landmarks=paired_landmarks(subjects.source, subjects.seen), **options)
+
+    @contextmanager
+    def unchanged(self, request: Request) -> Iterator[Subjects]:
+        name = self.target.removesuffix("/")
+        with read_subjects(*self.objects(), "" if unnumbered(name) in _NO_NAMES else name) as subjects:
+            if self.request(subjects).digest() != request.digest():
+                raise self.changed()
+            yield subjects
+
+    def changed(self) -> MeshkinError:
+        return MeshkinError(f"{self.source} or {self.target} changed while Meshkin was at work. Try again.")
+
+
+Match = tuple[Request, Correspondence]
+
+
+def matched(pairing: Pairing) -> Generator[Call | None, Any, Match]:
+    (request, found), facts = yield from _looked_up(pairing)
+    _keep(pairing, facts)
+    return request, found
+
+
+def transferred(
+    pairing: Pairing, choices: Choices, is_here: bool
+) -> Generator[Call | None, Any, tuple[str, Correspondence]]:
+    """What was written, and the match. That is kept only afterwards, so that a failure leaves nothing behind."""
+    (request, found), facts = yield from _looked_up(pairing)
+    written = yield from _written(pairing, request, found, choices, is_here)
+    _keep(pairing, facts)
+    return written, found
+
+
+def _looked_up(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, dict[str, Any]]]:
+    """The stored match if nothing that decides it has changed, and otherwise a new one; and what to store of it."""
+    sources, targets = pairing.objects()
+    with read_subjects(sources, targets) as subjects:
+        yield None
+        request = pairing.request(subjects)
+    facts: dict[str, Any] = {
+        "source": pairing.source,
+        "request": request.digest(),
+        "topologies": topologies(sources + targets),
+    }
+    facts["steering"] = steering(sources + targets, pairing.choices)
+    if (store := kept_on(largest(targets))) and store.request == facts["request"]:
+        data = base64.b64decode(store.match)
+    else:
+        data = yield device_call(Request.packed, request)
+    found = Correspondence.load(data)
+    return (request, found), facts | {
+        "match": base64.b64encode(data).decode(),
+        "verdict": found.verdict(),
+        "doubtful": found.doubtful,
+    }
+
+
+def _keep(pairing: Pairing, facts: dict[str, Any]) -> None:
+    if not is_linked(item := largest(pairing.objects()[1])):
+        store = writable(item)
+        for name, value in facts.items():
+            setattr(store, name, value)
+
+
+def _written(
+    pairing: Pairing, request: Request, found: Correspondence, choices: Choices, is_here: bool
+) -> Generator[Call | None, Any, str]:
+    back = (yield device_call(Request.matched, request.reversed())) if choices.shape == "RETOPOLOGY" else None
+    if is_here or choices.cut_seams:  # cutting changes the mesh that the rest is computed on
+        with pairing.unchanged(request) as subjects:
+            return transfer(found, subjects, choices, back).words()
+    yield None
+    with pairing.unchanged(request) as subjects:
+        plan = Plan(found, subjects, choices)
+        yield from plan.reading()
+        job, outline = plan.job, plan.outline()
+    carried = yield Call(carry, (job,))
+    with pairing.unchanged(request) as subjects, all_or_nothing(subjects.target) as changes:
+        # Read again: an undo while the worker ran would have freed all the Blender data that the first plan held.
+        plan = Plan(found, subjects, choices).read()
+        if plan.outline() != outline:
+            raise pairing.changed()
+        return write(plan, carried, back, changes).words()

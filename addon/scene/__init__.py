@@ -1,0 +1,1 @@
+"""Read and write each kind of Blender's data, as arrays."""

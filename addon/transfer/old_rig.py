@@ -1,0 +1,179 @@
+"""The rig that a target has already, and all that hangs on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+from scipy import sparse
+
+from ...core.options.transfer import Choices
+from ...core.transfer.rig.fitting import skinned
+from ...core.transfer.rig.rebinding import Succession
+from ...core.transfer.weights.vertex_groups import Groups, on_one_bone
+from ..scene.armature import as_matrix
+from ..scene.arrays import rest_positions, transformed
+from ..scene.binding import adopt, armature_modifiers
+from ..scene.build import build_offsets
+from ..scene.character import Character, Part, extent, hung_from, rest_matrix, skinning_armature, unposed
+from ..scene.linking import is_linked
+from ..scene.modifiers import posed_positions
+from ..scene.records import recorded
+from ..scene.scratch import update_places
+from ..scene.transaction import Changes
+from ..scene.vertex_groups import read_groups, write_groups
+from .rig_record import fitted_for
+from .shapes import reshape
+
+_MOST_OF_IT = 0.8  # of the extent of all that a rig visibly moves, which its own character spans
+
+
+@dataclass(frozen=True)
+class OldRig:
+    armature: Any
+    weights: sparse.csr_array  # (target vertices, its bones)
+    posed: np.ndarray | None  # (target vertices, 3), unless it is at rest
+    is_given_up: bool  # or else another character still needs it
+    followers: list[Any]  # the other objects that it moves
+    has_skin: np.ndarray  # (its bones,) props aside
+
+    def holding_bone(self, name: str) -> int:
+        """A bone with no skin, as a hand's slot is, goes by the nearest one above it that has some. Or else -1."""
+        bones = self.armature.data.bones
+        line = [bones.find(one.name) for one in [bones[name], *bones[name].parent_recursive]] if name in bones else []
+        return next((bone for bone in line if self.has_skin[bone]), -1)
+
+    def place_of(self, item: Any) -> Any:
+        """Its world matrix at rest. A prop keeps the grip that it has now, as the new rig has no slot to turn it."""
+        bone = hung_from(item)
+        if bone is None or bone.id_data != self.armature or (holder := self.holding_bone(bone.name)) < 0:
+            return rest_matrix(item).copy()
+        return unposed(item.matrix_world, self.armature.pose.bones[self.armature.data.bones[holder].name])
+
+    def holding_props(self, target: Character, groups: Groups, props: np.ndarray) -> Groups:
+        """The new groups, with each prop wholly on the successor of its bone. The match may have put it anywhere."""
+        bones, skin = np.flatnonzero(groups.deforming), sparse.diags_array(1.0 * ~props)
+        succession = Succession(target.polygons, sparse.csr_array(skin @ self.weights), groups.weights[:, bones])
+        held = np.full(len(props), -1)
+        for part in (part for part in target if props[part.vertices].any()):
+            name = self.armature.data.bones[int(self.weights[part.vertices].sum(axis=0).argmax())].name
+            if self.weights[part.vertices].nnz and (holder := self.holding_bone(name)) >= 0:
+                held[part.vertices] = bones[succession.successor(holder)]
+        return on_one_bone(groups, held)
+
+
+def read_old_rig(target: Character, bound: list[Any], in_use: list[Any], props: np.ndarray) -> OldRig | None:
+    """Before the target's weights change. `bound` are the objects that get a new rig; `in_use` are the source's.
+
+    `props` (vertices,) says which are not of the skin.
+    """
+    if (armature := target.armature()) is None or not armature.data.bones:
+        return None
+    others = [item for item in bpy.data.objects if item not in bound and _follows(item, armature)]
+    update_places(others)
+    is_given_up = _is_targets(armature, target, others) and not (is_linked(armature) or {armature, *others} & {*in_use})
+    is_posed = any(not np.allclose(bone.matrix, bone.bone.matrix_local, atol=1e-4) for bone in armature.pose.bones)
+    weights = _bone_weights(target.parts, armature)
+    return OldRig(
+        armature,
+        weights,
+        np.vstack([posed_positions(part.object, with_modifiers=False) for part in target]) if is_posed else None,
+        is_given_up,
+        [item for item in others if is_given_up and not is_linked(item)],
+        weights[~props].sum(axis=0) > 0,
+    )
+
+
+def _is_targets(armature: Any, target: Character, others: list[Any]) -> bool:
+    """Whether the target is the character that the rig is for, and not a garment or a neighbour of it."""
+    outfits = [item for item in others if _is_outfit(item, armature)]
+    if (body := fitted_for(armature)) in [item.name for item in (*outfits, *(part.object for part in target))]:
+        return body not in [item.name for item in outfits]
+    shown, own = [_points(item, rest_matrix(item)) for item in outfits if item.visible_get()], target.mesh.vertices
+    return extent(own) >= max([_MOST_OF_IT * extent(np.vstack([own, *shown])), *map(extent, shown)])
+
+
+class Handover:
+    """Moves the old rig's props, sockets and outfits to the new one."""
+
+    def __init__(self, old: OldRig, rig: Any, target: Character, groups: Groups, straight: np.ndarray | None) -> None:
+        """`straight` (bones, 3, 4) takes the target into another rest pose, if that is asked for."""
+        self.old, self.rig, self.straight = old, rig, straight
+        self.names, self.skipped = rig.data.bones.keys(), [part.object for part in target]
+        self.succession = Succession(target.polygons, old.weights, groups.columns(self.names))
+
+    def move(self, item: Any, place: Any, is_refit: bool, changes: Changes) -> None:
+        """After a refit the bones are the same, so weights that the artist made still hold."""
+        armature = self.old.armature
+        is_outfit = _is_outfit(item, armature) and not is_linked(item.data) and item not in self.skipped
+        gets_weights = is_outfit and (not is_refit or bool(recorded(item.data, "weights")))
+        changes.include(item, with_mesh=is_outfit)
+        if gets_weights or (is_outfit and self.straight is not None):
+            self._dress(item, place, gets_weights)
+        for modifier in armature_modifiers(item, armature) if gets_weights or is_refit else []:
+            modifier.object = self.rig
+        if item.parent == armature:
+            bone = self._successor(item.parent_bone, place) if item.parent_type == "BONE" else ""
+            adopt(item, self.rig, self._straightening(bone) @ place, bone)
+        for constraint in item.constraints:
+            if getattr(constraint, "target", None) == armature:
+                self._point(constraint, place, changes)
+
+    def _dress(self, item: Any, place: Any, gets_weights: bool) -> None:
+        part = Part(item, None, {"POINT": slice(0, len(item.data.vertices))}, build_offsets(item))
+        points = _points(item, place)
+        weights = self.succession.weights(points, _bone_weights([part], self.old.armature))
+        if gets_weights:
+            used = np.flatnonzero(self.succession.new.sum(axis=0))
+            groups = Groups([self.names[bone] for bone in used], weights[:, used], np.ones(len(used), bool))
+            write_groups(part, groups, set(), np.ones(len(points)), Choices(), [])
+        if self.straight is not None:
+            reshape(item, part, *skinned(points, weights, self.straight))
+
+    def _successor(self, name: str, place: Any) -> str:
+        holder, namesake = self.old.holding_bone(name), self.names.index(name) if name in self.names else -1
+        if namesake >= 0 and holder != self.old.armature.data.bones.find(name):
+            return name  # a slot that the new rig has too
+        if holder < 0:
+            return self.names[0]
+        return self.names[self.succession.successor(holder, namesake, np.array(place.translation))]
+
+    def _straightening(self, bone: str) -> Any:
+        if self.straight is None or not bone:
+            return Matrix()
+        return as_matrix(self.straight[self.names.index(bone)])
+
+    def _point(self, constraint: Any, place: Any, changes: Changes) -> None:
+        old = getattr(constraint, "subtarget", "")
+        new = self._successor(old, place) if old else ""
+        settings = {"target": self.rig} | ({"subtarget": new} if old else {})
+        if constraint.type == "CHILD_OF":
+            before, after = _rest(self.old.armature, old), _rest(self.rig, new)
+            settings["inverse_matrix"] = (
+                after.inverted_safe() @ self._straightening(new) @ before @ constraint.inverse_matrix
+            )
+        for name, value in settings.items():
+            changes.afterwards(setattr, constraint, name, value)
+
+
+def _rest(rig: Any, bone: str) -> Any:
+    return rig.matrix_world @ (rig.data.bones[bone].matrix_local if bone in rig.data.bones else Matrix())
+
+
+def _follows(item: Any, armature: Any) -> bool:
+    aims = [getattr(one, "target", None) for one in item.constraints]
+    aims += [one.object for one in item.modifiers if one.type == "ARMATURE"]
+    return item != armature and armature in (item.parent, *aims)
+
+
+def _is_outfit(item: Any, armature: Any) -> bool:
+    return item.type == "MESH" and bool(item.data.vertices) and skinning_armature(item) == armature
+
+
+def _points(item: Any, place: Any) -> np.ndarray:
+    return transformed(place, rest_positions(item.data) + build_offsets(item))
+
+
+def _bone_weights(parts: list[Part], armature: Any) -> sparse.csr_array:
+    return read_groups(parts, armature).columns(armature.data.bones.keys())

@@ -1,0 +1,1 @@
+"""Step 1: understand each mesh on its own."""

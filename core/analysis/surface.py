@@ -1,0 +1,157 @@
+"""Turn a mesh as it was delivered into one connected surface of unit area, with its hidden layers marked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..errors import MeshkinError
+from ..geometry.boundaries import Boundaries, boundary_edges, rims
+from ..geometry.closest_points import Finder
+from ..geometry.clusters import Clusters, grid_labels, vertex_clusters
+from ..geometry.edge_splitting import affordable_length, split_long_edges
+from ..geometry.mesh import Mesh
+from ..geometry.primitives import (
+    area_vectors,
+    areas,
+    barycentric,
+    best_by,
+    components,
+    half_edges,
+    inside,
+    smoothstep,
+    unit,
+)
+from ..geometry.surface_points import SurfacePoints
+from ..geometry.visibility import open_sides
+from ..geometry.welding import sound_faces, twins, wound
+from .bridges import bridged, hosts
+
+# At unit area. The grid gives about 4,500 nodes: the fit's detail against its time.
+SPACING = 0.015
+# Long enough to leave an even 5,000-vertex mesh nearly as it is, short enough to put a vertex in most grid boxes.
+LONGEST_EDGE = 1.4 * SPACING
+FEWEST_NODES = 2500  # visible ones: enough for every cell of the proxy to have a few
+_USUAL_NODES = 4000
+MOST_REFINEMENTS = 7  # each doubles the nodes, so a hundredth of the area must be visible
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Everything is moved by `-centre` and divided by `size`, which gives the whole mesh unit area."""
+
+    centre: np.ndarray
+    size: float
+    vertices: np.ndarray  # (v, 3) welded, with long edges split
+    triangles: np.ndarray  # (t, 3) wound outwards
+    parents: np.ndarray  # (t,) the mesh's triangle that each lies in
+    nodes: Clusters  # the surface reduced to a few thousand patches
+    node_of: np.ndarray  # (v,)
+    visible: np.ndarray  # (nodes,) whether it can be seen from outside
+    skin: Clusters  # the visible nodes, with loose parts joined
+    host_of: np.ndarray  # (nodes,) the skin node that each is, or that it follows if it is hidden
+    node_of_mesh: np.ndarray  # (mesh vertices,) for one in no face, the nearest node
+    twin: np.ndarray  # (mesh vertices,) the one that stands for each after welding
+    kept: np.ndarray  # (f,) the mesh's sound triangles
+    faces: np.ndarray  # (f, 3) those, welded and wound outwards, on the mesh's own vertices
+    sheet: np.ndarray  # (f,) faces that are joined by ordinary edges, and so wound one way
+    cut: np.ndarray  # (mesh vertices,) where the mesh was cut from a larger one
+    rims: Boundaries  # the visible open borders, but for that cut
+    part: np.ndarray  # (nodes,) the loose part that each is in
+    finder: Finder
+
+    @cached_property
+    def looseness(self) -> np.ndarray:
+        """(nodes,) 1 on a small loose part, such as an eye, and 0 on a large one."""
+        part_areas = np.bincount(self.part, self.nodes.areas)
+        return 1 - smoothstep(part_areas / part_areas.max(), 0.05, 0.2)[self.part]
+
+    @cached_property
+    def face_normals(self) -> np.ndarray:
+        return unit(area_vectors(self.vertices, self.triangles))
+
+    def normalised(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.centre) / self.size
+
+    def on_mesh(self, triangles: np.ndarray, points: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+        """Points in the surface's triangles, as triangles of the mesh that it was made from, and weights there."""
+        parents = self.parents[triangles]
+        return parents, inside(barycentric(points, self.normalised(mesh.vertices[mesh.triangles[parents]])))
+
+    def nodes_at(self, places: SurfacePoints, points: np.ndarray) -> np.ndarray:
+        """The skin node that each place is on, or follows. `points` are the mesh's vertices, normalised."""
+        vertices = places.nearest_vertices()
+        nodes, here = self.node_of_mesh[vertices], places.of(points)
+        if (far := np.linalg.norm(here - points[vertices], axis=1) > SPACING / 2).any():  # within a large face
+            faces, weights = self.finder(here[far])
+            nodes[far] = self.node_of[self.triangles[faces, weights.argmax(axis=1)]]
+        return self.host_of[nodes]
+
+    def at_nodes(self, nodes: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+        """The triangle of the mesh, and the weights there, of a point in the middle of each of these skin nodes."""
+        offsets = np.linalg.norm(self.vertices - self.nodes.points[self.node_of], axis=1)
+        vertices = best_by(self.node_of, -offsets)[self.visible][nodes]
+        triangle_of = np.zeros(len(self.vertices), np.int64)
+        triangle_of[self.triangles] = np.arange(len(self.triangles))[:, None]
+        return self.on_mesh(triangle_of[vertices], self.vertices[vertices], mesh)
+
+
+def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None, fewest: int = FEWEST_NODES) -> Surface:
+    weights = areas(mesh.vertices, mesh.triangles)
+    centre, size = weights @ mesh.vertices[mesh.triangles].mean(axis=1) / weights.sum(), mesh.size()
+    points = (mesh.vertices - centre) / size
+    twin = twins(points, mesh.triangles)
+    kept = sound_faces(points, twin[mesh.triangles])
+    used, corners = np.unique(twin[mesh.triangles[kept]], return_inverse=True)
+    vertex_of = np.full(len(points), -1)
+    vertex_of[used] = np.arange(len(used))
+    welded, sheet = wound(corners.reshape(-1, 3))
+
+    fineness, affordable = min(1, (_USUAL_NODES / fewest) ** 0.5), affordable_length(points[used], welded)
+    for _ in range(MOST_REFINEMENTS):  # once, unless most of the area is hidden or doubled
+        vertices, triangles, parents = split_long_edges(points[used], welded, max(LONGEST_EDGE * fineness, affordable))
+        node_of = grid_labels(vertices, half_edges(triangles), SPACING * fineness)
+        inside_out, visible = _outsides(finder := Finder(vertices, triangles), sheet[parents], node_of)
+        if visible.sum() >= fewest:
+            break
+        fineness *= 0.7
+    else:
+        raise MeshkinError(
+            f"{mesh.name} shows too little surface: nearly all of it is hidden, or as thin as wire. Delete such parts."
+        )
+    welded = np.where(inside_out[sheet, None], welded[:, ::-1], welded)
+    triangles = np.where(inside_out[sheet[parents], None], triangles[:, ::-1], triangles)
+    nodes = vertex_clusters(vertices, triangles).merged(node_of)
+    visible &= ~_strays(nodes)
+    skin = bridged(nodes.only(visible), SPACING * fineness)
+    node_of_mesh = node_of[vertex_of[twin]]
+    if (loose := vertex_of[twin] < 0).any():
+        node_of_mesh[loose] = cKDTree(nodes.points).query(points[loose])[1]
+    host_of = hosts(nodes, visible)
+    cut = np.zeros(len(points), bool) if cut is None else cut
+    border = boundary_edges(triangles)
+    natural = cut[used[welded[parents[border // 3]]]].sum(axis=1) < 2
+    border = border[natural & visible[node_of[triangles[border // 3, border % 3]]]]
+    return Surface(
+        *(centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh),
+        *(twin, kept, used[welded], sheet, cut, rims(vertices, triangles, border, host_of[node_of])),
+        components(nodes.edges, len(nodes)),
+        finder.rewound(triangles),
+    )
+
+
+def _strays(nodes: Clusters) -> np.ndarray:
+    """Specks far from everything else. They would distort the shape's box and axes, so they count as hidden."""
+    distance = np.linalg.norm(nodes.points - np.median(nodes.points, axis=0), axis=1)
+    return distance > 3 * np.quantile(distance, 0.97)
+
+
+def _outsides(finder: Finder, sheet: np.ndarray, node_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which sheets are mostly seen from behind, and which nodes are seen at all."""
+    corner_areas = np.repeat(areas(finder.vertices, finder.triangles), 3)
+    probes = best_by(node_of[finder.triangles].ravel(), corner_areas) // 3
+    seen = open_sides(finder, probes)
+    front, back = (np.bincount(sheet[probes], side, sheet.max() + 1) for side in seen.T)
+    inside_out = back > 1.2 * front  # an open sheet, seen about equally from both sides, keeps the artist's winding
+    return inside_out, seen.any(axis=1)

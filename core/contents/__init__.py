@@ -1,1 +1,0 @@
-"""What a mesh holds besides one character: a base under it, or other characters."""

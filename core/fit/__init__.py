@@ -1,1 +1,0 @@
-"""From matched cells to a surface point for every vertex."""

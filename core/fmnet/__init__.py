@@ -1,1 +1,0 @@
-"""FMNet: the descriptor network, the functional map layer and the soft correspondence."""

@@ -1,0 +1,1 @@
+"""Geometry processing that knows nothing of characters."""

@@ -1,0 +1,109 @@
+"""A surface as small patches and the borders between them. Merging patches gives the same thing again, coarser."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+
+from .primitives import (
+    adjacency,
+    area_vectors,
+    components,
+    half_edges,
+    lengths,
+    mean_by,
+    onto_vertices,
+    sum_by,
+    unique_edges,
+    unit,
+)
+
+
+@dataclass(frozen=True)
+class Clusters:
+    points: np.ndarray  # (n, 3) centroids
+    normals: np.ndarray  # (n, 3) mean normals: short where a patch wraps round something thin
+    areas: np.ndarray  # (n,)
+    edges: np.ndarray  # (e, 2) neighbours
+    borders: np.ndarray  # (e, 3) as long as the shared border, pointing across it from the first to the second
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def lengths(self) -> np.ndarray:
+        """(e,) the distance between neighbours' centroids."""
+        return lengths(self.points[self.edges[:, 1]] - self.points[self.edges[:, 0]]) + 1e-9
+
+    def paths(self) -> sparse.csr_array:
+        """The graph that geodesic distances are measured on."""
+        return self._paths
+
+    @cached_property
+    def _paths(self) -> sparse.csr_array:
+        return adjacency(self.edges, len(self), self.lengths())
+
+    def conductances(self) -> np.ndarray:
+        """(e,) finite-volume Laplacian weights: the shared border's length over the distance across it."""
+        shortest = 0.3 * np.sqrt(self.areas.mean())  # two centroids can all but coincide, as on a thin plate
+        return np.linalg.norm(self.borders, axis=1) / np.maximum(self.lengths(), shortest) + 1e-3
+
+    def blurred(self, values: np.ndarray, rounds: int) -> np.ndarray:
+        """Values on the patches, averaged with their neighbours' so many times."""
+        flat = values.reshape(len(values), -1)
+        for _ in range(rounds):
+            flat = self._blur @ flat
+        return flat.reshape(values.shape)
+
+    @cached_property
+    def _blur(self) -> sparse.csr_array:
+        near = adjacency(self.edges, len(self), self.conductances())
+        near += sparse.diags_array(near.sum(axis=1) / 3 + 1e-12)
+        return sparse.diags_array(1 / near.sum(axis=1)) @ near
+
+    def merged(self, labels: np.ndarray) -> "Clusters":
+        """One patch for each label. Borders add as vectors, so their zigzag cancels and any tessellation agrees."""
+        count = labels.max() + 1
+        ends = labels[self.edges]
+        crossing = ends[:, 0] != ends[:, 1]
+        ends = ends[crossing]
+        edges, edge = unique_edges(ends)
+        borders = self.borders[crossing] * np.sign(ends[:, 1:] - ends[:, :1])
+        return Clusters(
+            mean_by(labels, self.points, self.areas, count),
+            mean_by(labels, self.normals, self.areas, count),
+            np.bincount(labels, self.areas),
+            edges,
+            sum_by(edge, borders, len(edges)),
+        )
+
+    def only(self, kept: np.ndarray) -> "Clusters":
+        """The patches where the mask `kept` holds."""
+        inner = kept[self.edges].all(axis=1)
+        edges = (np.cumsum(kept) - 1)[self.edges[inner]]
+        return Clusters(self.points[kept], self.normals[kept], self.areas[kept], edges, self.borders[inner])
+
+
+def vertex_clusters(vertices: np.ndarray, triangles: np.ndarray) -> Clusters:
+    """The barycentric cell round each vertex. Every vertex must be in a triangle; an edge is listed once a side."""
+    vectors = area_vectors(vertices, triangles)
+    areas = onto_vertices(np.linalg.norm(vectors, axis=1), triangles, len(vertices)) + 1e-20
+    corners = vertices[triangles]
+    inward = corners.mean(axis=1, keepdims=True) - (corners + np.roll(corners, -1, axis=1)) / 2
+    borders = np.cross(inward, unit(vectors)[:, None]).reshape(-1, 3)
+    normals = onto_vertices(vectors, triangles, len(vertices)) / areas[:, None]
+    return Clusters(vertices, normals, areas, half_edges(triangles), borders)
+
+
+def grid_labels(vertices: np.ndarray, edges: np.ndarray, spacing: float) -> np.ndarray:
+    """Group the vertices that share a box of a grid and are connected inside it, so that nearby sheets stay apart."""
+    box = np.floor(vertices / spacing + 0.37).astype(np.int64)  # off-centre: models put whole loops on x = 0
+    return components(edges[(box[edges[:, 0]] == box[edges[:, 1]]).all(axis=1)], len(vertices))
+
+
+def voronoi(paths: sparse.csr_array, seeds: np.ndarray) -> np.ndarray:
+    """For each point of a connected graph, the position in `seeds` of the nearest one."""
+    rank = np.zeros(paths.shape[0], np.int64)
+    rank[seeds] = np.arange(len(seeds))
+    return rank[dijkstra(paths, indices=seeds, min_only=True, return_predecessors=True)[2]]

@@ -1,0 +1,176 @@
+"""A dense mesh is matched through a lighter copy, and the match is then carried to its own vertices and triangles."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
+
+from .boundaries import boundary_vertices
+from .closest_points import Finder, closest_points
+from .mesh import Mesh, triangle_keys
+from .primitives import (
+    adjacency,
+    areas,
+    best_by,
+    blend_matrix,
+    components,
+    half_edges,
+    in_chunks,
+    lengths,
+    mean_by,
+    vertex_areas,
+)
+from .surface_points import SurfacePoints, at_vertices
+from .welding import joined
+
+DENSE = 60_000  # vertices: past this a mesh is reduced
+ENOUGH = 30_000  # vertices to reduce to, with which lids, lips and fingers keep their shape
+# At unit area, space is cut into blocks, and each of those into as many boxes as its share of the vertices deserves.
+BLOCK, FEWEST_BOXES = 1 / 40, 3
+_DISTRICTS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Decimated:
+    """For a mesh that is light already, `mesh` is `full`."""
+
+    full: Mesh
+    mesh: Mesh
+    cluster_of: np.ndarray  # (full's vertices,) the vertex of `mesh` that each went into
+
+    def marked(self, mask: np.ndarray) -> np.ndarray:
+        return np.bincount(self.cluster_of[mask], minlength=len(self.mesh.vertices)) > 0
+
+    def places(self, places: SurfacePoints) -> SurfacePoints:
+        if self.mesh is self.full:
+            return places
+        return self._located(places.of(self.full.vertices), self.cluster_of[places.nearest_vertices()])
+
+    @cached_property
+    def vertices(self) -> SurfacePoints:
+        """Where each of the full mesh's is on the light one."""
+        return self._located(self.full.vertices, self.cluster_of)
+
+    def on_full(self, points: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The full mesh's triangle and weights at points of the light one, each of which is beside a known cluster."""
+        if self.mesh is self.full:
+            return self._finder(points)
+        # Many small trees are built in a fraction of the time and memory of one large one.
+        faces, weights = np.zeros(len(points), np.int64), np.zeros((len(points), 3))
+        districts = _rows_by(self._districts[clusters], self._districts.max() + 1)
+        for rows in filter(len, np.split(districts.indices, districts.indptr[1:-1])):
+            near = self._faces[np.unique(self._near[np.unique(clusters[rows])].indices)].indices
+            found, weights[rows] = closest_points(points[rows], self.full.vertices, self.full.triangles[near])
+            faces[rows] = near[found]
+        astray = self._astray(self.cluster_of[self.full.triangles[faces, 0]], clusters)
+        # Where the map stretches, the nearest place is rightly some edges away.
+        own = self.members[clusters[astray]]
+        astray, own = (
+            part[lengths(self.full.vertices[own] - points[astray]) < self._reach[clusters[astray]]]
+            for part in (astray, own)
+        )
+        if len(astray):
+            faces[astray], weights[astray] = at_vertices(self.full, own)
+        return faces, weights
+
+    def _located(self, points: np.ndarray, clusters: np.ndarray) -> SurfacePoints:
+        faces, weights = self._finder(points)
+        corners = self.mesh.triangles[faces]
+        astray = self._astray(corners[:, 0], clusters)
+        corners[astray], weights[astray] = clusters[astray, None], [1, 0, 0]
+        return SurfacePoints(corners, weights)
+
+    def _astray(self, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """The rows that are not within two edges: they are on another sheet that touches, such as the other lip."""
+        rows = np.flatnonzero(found != expected)
+        return rows[self._near[found[rows], expected[rows]] == 0] if len(rows) else rows
+
+    @cached_property
+    def _near(self) -> sparse.csr_array:
+        count = len(self.mesh.vertices)
+        ring = adjacency(half_edges(self.mesh.triangles), count) + sparse.eye_array(count, format="csr")
+        return (ring @ ring).sorted_indices()
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """The full mesh's vertex in the middle of each cluster."""
+        return best_by(self.cluster_of, -lengths(self.full.vertices - self.mesh.vertices[self.cluster_of]))
+
+    @cached_property
+    def _reach(self) -> np.ndarray:
+        """(vertices,) about the width of each one's ring of triangles."""
+        return 3 * np.sqrt(vertex_areas(self.mesh.vertices, self.mesh.triangles))
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.mesh.vertices, self.mesh.triangles)
+
+    @cached_property
+    def _districts(self) -> np.ndarray:
+        """(vertices,) compact groups, as a k-d tree's order keeps neighbours together."""
+        return cKDTree(self.mesh.vertices).indices.argsort() * _DISTRICTS // len(self.mesh.vertices)
+
+    @cached_property
+    def _faces(self) -> sparse.csr_array:
+        """(vertices, full's triangles): those that start in each cluster."""
+        return _rows_by(self.cluster_of[self.full.triangles[:, 0]], len(self.mesh.vertices))
+
+
+def reduced(full: Mesh) -> Decimated:
+    """Merge the vertices that are connected within a box. The boxes are smaller where the artist put more vertices."""
+    count, triangles = len(full.vertices), full.triangles
+    if count <= DENSE:
+        return Decimated(full, full, np.arange(count))
+    weights = vertex_areas(full.vertices, triangles)
+    size = np.sqrt(weights.sum())
+    points = (full.vertices - weights @ full.vertices / size**2) / size
+    border = np.zeros(count, bool)
+    border[boundary_vertices(triangles)] = True
+    twin = joined(points, np.flatnonzero(border))
+    if (twin != np.arange(count)).any():
+        triangles, weights, border = twin[triangles], np.bincount(twin, weights, count), np.zeros(count, bool)
+        border[boundary_vertices(triangles)] = True
+    box = _boxes(points, weights / size**2)
+
+    def within_a_box(rows: np.ndarray) -> np.ndarray:
+        start, end = (ends := half_edges(rows)).T
+        return ends[(box[start] == box[end]) & ((start < end) | border[start])]
+
+    def not_collapsed(rows: np.ndarray) -> np.ndarray:
+        a, b, c = (corners := cluster_of[rows]).T
+        return corners[(a != b) & (b != c) & (c != a)]
+
+    labels = components(in_chunks(within_a_box, triangles), count)
+    cluster_of = (np.cumsum(np.bincount(labels[twin]) > 0) - 1)[labels[twin]]
+    # Open borders stay where they are, as they are matched with each other.
+    say = (weights + 1e-30 * size**2) * np.where(border, 1e6, 1)
+    vertices, corners = (
+        mean_by(cluster_of, full.vertices, say, cluster_of.max() + 1),
+        in_chunks(not_collapsed, triangles),
+    )
+    # Where a cluster is hemmed in by two others, two triangles lie back to back. Their rim would be taken for a border.
+    _, first, copies = np.unique(triangle_keys(corners), return_index=True, return_counts=True)
+    corners = corners[np.sort(first[copies != 2 * np.median(copies)])]
+    if areas(vertices, corners).sum() < 0.5 * size**2:  # it is mostly specks or wires, which merging would wipe out
+        return Decimated(full, full, np.arange(count))
+    used, corners = np.unique(corners, return_inverse=True)
+    into = cKDTree(vertices[used]).query(vertices)[1]  # for the clusters that are in no triangle
+    into[used] = np.arange(len(used))
+    return Decimated(full, Mesh(vertices[used], corners.reshape(-1, 3), full.name), into[cluster_of])
+
+
+def _rows_by(labels: np.ndarray, count: int) -> sparse.csr_array:
+    return blend_matrix(labels[:, None], np.ones((len(labels), 1), bool), count).T.tocsr()
+
+
+def _boxes(points: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """A number for each point's box."""
+    places = points.clip(-100, 100) / BLOCK + 0.37  # off-centre: models put whole loops on x = 0
+    blocks = np.floor(places)
+    block = np.unique((blocks + 4096) @ [1, 2**13, 2**26], return_inverse=True)[1]
+    density = np.bincount(block, areas > 0) / (np.bincount(block, areas) + 1e-30) / np.count_nonzero(areas)
+    # A surface passes through one and a half times as many boxes as would lie flat on it.
+    across = np.clip(np.round(BLOCK * np.sqrt(density * ENOUGH / 1.5)), FEWEST_BOXES, 64)
+    return block * 2**18 + (np.floor((places - blocks) * across[block, None]) @ [1, 2**6, 2**12]).astype(np.int64)

@@ -1,1 +1,0 @@
-"""Training the descriptor network. The only part of the core that needs torch."""

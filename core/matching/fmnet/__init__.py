@@ -1,0 +1,1 @@
+"""FMNet (Litany et al. 2017): the functional map and its soft correspondence."""

@@ -1,0 +1,1 @@
+"""From a registration to a point on the source for every target vertex."""

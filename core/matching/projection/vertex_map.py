@@ -1,0 +1,112 @@
+"""The last adjustments, vertex by vertex on the source's surface: no folds, symmetry, and through the landmarks."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import cKDTree
+
+from ...analysis.shape import Shape
+from ...analysis.symmetry import TOLERANCE
+from ...geometry.landmarks import Landmarks
+from ...geometry.primitives import adjacency, area_vectors, best_by, blend_matrix, half_edges, smoothstep, unique_edges
+from ...geometry.surface_points import SurfacePoints
+from .counterparts import with_counterparts
+from .placement import Placement
+from .projector import Projector
+
+# Lengths are at unit area.
+UNFOLDING_ROUNDS = 12
+LOPSIDED = 0.03  # where a match and its mirror image differ by more than this, their mean would be neither
+PIN_REACH = 0.015  # of the last correction at a landmark, besides three times its own length
+
+
+class Landing:
+    """Each target vertex's triangle of the source's surface, and its point there."""
+
+    def __init__(self, source: Shape, target: Shape, placement: Placement) -> None:
+        placement, partners = with_counterparts(source, target, placement)
+        self.source, self.target, self.project = source, target, Projector(source, target, placement, partners)
+        self.faces, self.points = self.project(placement.points, np.arange(len(placement.points)))
+        self.edges = unique_edges(half_edges(target.surface.faces))[0]
+        self.lengths = np.linalg.norm(np.subtract(*target.points[self.edges.T]), axis=1) + 1e-9
+
+    def on_mesh(self) -> tuple[np.ndarray, np.ndarray]:
+        twin = self.target.surface.twin
+        return self.source.surface.on_mesh(self.faces[twin], self.points[twin], self.source.mesh)
+
+    def gather(self) -> None:
+        """Where two of the source's shells touch, keep each vertex on the one that its neighbours are on."""
+        parts = self.project.parts_of(self.faces)
+        if (parts[self.edges[:, 0]] == parts[self.edges[:, 1]]).all():
+            return
+        near = adjacency(self.edges, len(parts)) + sparse.eye_array(len(parts))
+        votes = (
+            near @ (near @ (near @ blend_matrix(parts[:, None], np.ones((len(parts), 1)), parts.max() + 1)))
+        ).tocoo()
+        majority = votes.col[best_by(votes.row, votes.data)]
+        # Only from a shell that another of the target's has a claim to: a sculpt's eye rightly lands on a loose one.
+        own = self.target.surface.part[self.target.surface.node_of_mesh]
+        claims = sparse.coo_array((np.ones(len(own)), (parts, own))).tocsr().argmax(axis=1)
+        vertices = np.flatnonzero((majority != parts) & (claims[parts] != own))
+        self.project.preferred[vertices] = majority[vertices]
+        self._move(vertices, np.zeros(3))
+
+    def unfold(self) -> None:
+        """Draw the corners of each face that lies face down towards their neighbours, until it turns over."""
+        triangles = self.target.surface.faces
+        near = adjacency(self.edges, len(self.points), 1 / self.lengths)
+        means = sparse.diags_array(1 / (near.sum(axis=1) + 1e-30)) @ near
+        watched = triangles[self.project.fitted[triangles].all(axis=1)]
+        suspects = watched
+        for _ in range(UNFOLDING_ROUNDS):
+            under = self.source.surface.face_normals[self.faces[suspects]].sum(axis=1)
+            folded = (area_vectors(self.points, suspects) * under).sum(axis=1) <= 1e-14
+            vertices = np.unique(suspects[folded])
+            self._move(vertices, 0.7 * (means[vertices] @ self.points - self.points[vertices]))
+            moved = np.zeros(len(self.points), bool)
+            moved[vertices] = True
+            suspects = watched[moved[watched].any(axis=1)]
+
+    def symmetrise(self, landmarks: Landmarks) -> None:
+        """Average the match with its mirror image, wherever both meshes are symmetric."""
+        if not ((theirs := self.target.mirror) and (ours := self.source.mirror)):
+            return
+        here, surface = self.target.points, self.target.surface
+        faces, weights = surface.on_mesh(*surface.finder.search(theirs(here)), self.target.mesh)
+        opposite = SurfacePoints(surface.twin[self.target.mesh.triangles[faces]], weights)
+        moves = (ours(opposite.of(self.points)) - self.points) / 2
+        gaps = np.linalg.norm(moves, axis=1)
+        if np.median(gaps) > LOPSIDED / 2:  # the planes do not correspond
+            return
+        say = 1 - smoothstep(np.linalg.norm(opposite.of(here) - theirs(here), axis=1), TOLERANCE, 3 * TOLERANCE)
+        say *= 1 - smoothstep(gaps, LOPSIDED / 2, LOPSIDED)
+        # A landmark with no twin speaks for its own side alone.
+        clicks = landmarks.target.of(here)
+        if len(clicks) and (alone := cKDTree(clicks).query(theirs(clicks))[0] > 0.02).any():
+            say *= smoothstep(cKDTree(np.vstack([clicks[alone], theirs(clicks[alone])])).query(here)[0], 0.08, 0.16)
+        vertices = np.flatnonzero(say)
+        self._move(vertices, (say[:, None] * moves)[vertices])
+
+    def pin(self, landmarks: Landmarks) -> None:
+        """Take the map through each landmark, with its neighbourhood following."""
+        if not len(landmarks):
+            return
+        at = SurfacePoints(self.target.surface.twin[landmarks.target.corners], landmarks.target.weights)
+        part = self.target.surface.part[self.target.surface.node_of_mesh]
+        self.project.partners[np.isin(part, part[at.corners])] = -1  # the user has the last word
+        goals, clicks = landmarks.source.of(self.source.points), at.of(self.target.points)
+        owner = np.zeros(len(self.points), np.int64)
+        seeds = at.corners[at.weights > 0]
+        owner[seeds] = np.nonzero(at.weights > 0)[0]
+        reach = PIN_REACH + 3 * np.linalg.norm(goals - at.of(self.points), axis=1)
+        reach = np.minimum(reach, cKDTree(clicks).query(clicks, [2])[0][:, 0] / 2 + 1e-9)
+        paths = adjacency(self.edges, len(self.points), self.lengths)
+        distance, _, seed = dijkstra(paths, indices=seeds, min_only=True, return_predecessors=True, limit=reach.max())
+        vertices = np.flatnonzero(seed >= 0)
+        nearest = owner[seed[vertices]]
+        share = 1 - smoothstep(distance[vertices] / reach[nearest], 0, 1)
+        for step in (1 / 3, 1 / 2, 1, 1):  # in steps, to follow the surface round a bend
+            self._move(vertices, step * share[:, None] * (goals - at.of(self.points))[nearest])
+
+    def _move(self, vertices: np.ndarray, moves: np.ndarray) -> None:
+        self.faces[vertices], self.points[vertices] = self.project(self.points[vertices] + moves, vertices)

@@ -1,0 +1,1 @@
+"""Deform the target's outer surface onto the source's."""

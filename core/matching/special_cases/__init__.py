@@ -1,0 +1,1 @@
+"""Pairs that go round the pipeline, or through it in another form."""

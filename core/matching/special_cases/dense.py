@@ -1,0 +1,28 @@
+"""A dense mesh is matched through a decimated copy, and the match is carried to its own vertices and triangles."""
+
+from dataclasses import replace
+
+from ...geometry.decimation import Decimated
+from ..correspondence import Correspondence
+
+
+def carried(found: Correspondence, source: Decimated, target: Decimated) -> Correspondence:
+    """A match between the light meshes, as one between the full ones."""
+    if source.mesh is source.full and target.mesh is target.full:
+        return found
+    points, confidence, weakest = found.carry(source.mesh.vertices), found.confidence, found.weakest
+    clusters = found.nearest_vertices()
+    if target.mesh is not target.full:
+        at, weakest = target.vertices, int(target.members[weakest]) if weakest >= 0 else -1
+        points, confidence = at.of(points), at.of(confidence[:, None])[:, 0].clip(0, 1)
+        clusters = clusters[at.nearest_vertices()]
+    faces, weights = source.on_full(points, clusters)
+    return replace(
+        found,
+        faces=faces,
+        barycentric=weights,
+        confidence=confidence,
+        corners=source.full.triangles[faces],
+        source_vertex_count=len(source.full.vertices),
+        weakest=weakest,
+    )

@@ -1,0 +1,120 @@
+"""A flat figure against a solid one. It is blown up into a pillow, which has a front, a back and round limbs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+from ...analysis.descriptors import describe_shape
+from ...analysis.shape import Shape
+from ...analysis.surface import SPACING
+from ...geometry.boundaries import boundary_vertices
+from ...geometry.closest_points import closest_points
+from ...geometry.clusters import vertex_clusters
+from ...geometry.edge_splitting import affordable_length, split_long_edges
+from ...geometry.landmarks import Landmarks
+from ...geometry.mesh import Mesh
+from ...geometry.primitives import adjacency, area_vectors, areas, laplacian
+from ...geometry.rotations import principal_axes
+from ...geometry.surface_points import SurfacePoints
+from ...geometry.welding import sound_faces, twins
+from ..correspondence import Correspondence
+
+FLAT = 2e-3  # at unit area: how far a flat figure may stray from its plane
+OPEN = 0.3  # a sheet, whose normals agree this well, is matched with a flat figure as it is
+PLUMP = 1.2  # at 1.41, a strip is blown up into a round tube
+
+
+@dataclass(frozen=True)
+class Pillow:
+    """The figure is its first `len(mesh.triangles) / 2` faces."""
+
+    figure: Mesh
+    mesh: Mesh
+    flat: np.ndarray  # (vertices, 3) where each of the pillow's was in the figure
+    vertex_of: np.ndarray  # (figure's vertices,)
+    normal: np.ndarray
+
+    def places(self, places: SurfacePoints) -> SurfacePoints:
+        front = self.mesh.triangles[: len(self.mesh.triangles) // 2]
+        faces, weights = closest_points(places.of(self.figure.vertices), self.flat, front)
+        return SurfacePoints(front[faces], weights)
+
+
+def is_flat_against(mesh: Mesh, other: Mesh) -> bool:
+    """Whether it is a flat figure, and the other is a solid."""
+    if not _is_flat(mesh) or _is_flat(other):
+        return False
+    vectors = area_vectors(other.vertices, other.triangles)
+    return bool(np.linalg.norm(vectors.sum(axis=0)) < OPEN * np.linalg.norm(vectors, axis=1).sum())
+
+
+def flat_match(
+    source: Mesh,
+    target: Mesh,
+    landmarks: Landmarks,
+    prepare: Callable[[Mesh], Shape],
+    match: Callable[[Shape, Shape, Landmarks], Correspondence],
+) -> Correspondence:
+    """One of the two is flat. It shows the side that its normals point to: its front, unless landmarks differ."""
+    pillow = inflated(target if (is_target := _is_flat(target)) else source)
+    shape = _facing(prepare(pillow.mesh), pillow.normal, either_way=len(landmarks) > 0)
+    if is_target:
+        found = match(prepare(source), shape, replace(landmarks, target=pillow.places(landmarks.target)))
+        weakest = np.linalg.norm(target.vertices - pillow.flat[found.weakest], axis=1).argmin()
+        return replace(found.of_vertices(pillow.vertex_of), weakest=int(weakest))
+    found = match(shape, prepare(target), replace(landmarks, source=pillow.places(landmarks.source)))
+    faces, weights = closest_points(found.carry(pillow.flat), source.vertices, source.triangles)
+    corners, count = source.triangles[faces], len(source.vertices)
+    return replace(found, faces=faces, barycentric=weights, corners=corners, source_vertex_count=count)
+
+
+def inflated(figure: Mesh) -> Pillow:
+    """Its height is the square root of a soap film's under pressure, which gives each limb a round section."""
+    size, normal = figure.size(), _plane(figure)[1]
+    points = figure.vertices / size
+    twin = twins(points, figure.triangles)
+    triangles = twin[figure.triangles][sound_faces(points, twin[figure.triangles])]
+    facing = area_vectors(points, triangles) @ normal
+    normal = normal * np.sign(facing.sum() + 1e-30)
+    triangles = np.where((area_vectors(points, triangles) @ normal < 0)[:, None], triangles[:, ::-1], triangles)
+    points, triangles, _ = split_long_edges(points, triangles, max(SPACING, affordable_length(points, triangles)))
+
+    count, patches = len(points), vertex_clusters(points, triangles)
+    inner = np.isin(np.arange(count), triangles)
+    inner[boundary_vertices(triangles)] = False
+    stiffness = laplacian(adjacency(patches.edges, count, patches.conductances())) + 1e-6 * sparse.eye_array(count)
+    heights = np.zeros(count)
+    heights[inner] = PLUMP * np.sqrt(spsolve(stiffness.tocsr()[inner][:, inner], patches.areas[inner]).clip(0))
+    lift, behind = heights[:, None] * normal, np.where(inner, count + np.arange(count), np.arange(count))
+    mesh = Mesh(
+        size * np.vstack([points + lift, points - lift]),
+        np.vstack([triangles, behind[triangles[:, ::-1]]]),
+        figure.name,
+    )
+    return Pillow(figure, mesh, size * np.vstack([points, points]), twin, normal)
+
+
+def _facing(pillow: Shape, normal: np.ndarray, either_way: bool) -> Shape:
+    """A pillow is the same from behind, so the network cannot tell which of its sides is the front."""
+    turn = pillow.readings[0].turn
+    if abs(towards := turn[1] @ normal) < 0.7:  # a side view, as of an animal
+        return pillow
+    turns = [turn, np.diag([-1.0, -1, 1]) @ turn][:: -1 if towards > 0 else 1][: 1 + either_way]
+    return replace(pillow, readings=describe_shape(pillow.proxy, pillow.model, pillow.backend, turns), closeups={})
+
+
+def _is_flat(mesh: Mesh) -> bool:
+    return _plane(mesh)[0] < FLAT
+
+
+def _plane(mesh: Mesh) -> tuple[float, np.ndarray]:
+    """How far the surface strays from its plane, at unit area, and that plane's normal. A sample of it is enough."""
+    triangles = mesh.triangles[:: -(-len(mesh.triangles) // 5000)]
+    points = mesh.vertices[triangles].reshape(-1, 3)
+    points = points - points.mean(axis=0)
+    normal = principal_axes(points, np.ones(len(points)))[2]
+    area = areas(mesh.vertices, triangles).mean() * len(mesh.triangles)
+    return float(np.abs(points @ normal).max() / np.sqrt(area + 1e-300)), normal

@@ -1,0 +1,1 @@
+"""What users can ask for. Light enough for a panel or `--help` to import."""

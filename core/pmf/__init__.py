@@ -1,1 +1,0 @@
-"""The product manifold filter and the assignment that it projects with."""

@@ -1,0 +1,1 @@
+"""Where work runs: backends, threads, workers, and how it reports and ends."""

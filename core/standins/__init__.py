@@ -1,1 +1,0 @@
-"""Meshes that go through the pipeline in place of one that is too dense, or flat."""

@@ -1,0 +1,56 @@
+"""The network's sizes, and the weights that training starts from."""
+
+import math
+
+import torch
+
+from ..analysis.network import shot
+from ..analysis.network.layers import ATTENTION_DEPTH, FEATURES, HEADS, LAYERS
+
+CELL_WIDTH = 128
+CELL_HIDDEN = 192
+SLOPE_PAIRS = 32
+REGION_WIDTH = 192
+REGION_HIDDEN = 512
+DESCRIPTORS = 64
+
+
+def initial_weights(seed: int, baseline: bool = False) -> dict[str, torch.Tensor]:
+    """Each residual branch ends in zeros, so the network starts as its own shortest path."""
+    generator = torch.Generator().manual_seed(seed)
+    weights: dict[str, torch.Tensor] = {}
+
+    def matrix(name: str, rows: int, columns: int, gain: float = 1) -> None:
+        weights[name] = gain * torch.randn(rows, columns, generator=generator) / math.sqrt(rows)
+
+    def linear(name: str, rows: int, columns: int, gain: float = 1) -> None:
+        matrix(name, rows, columns, gain)
+        weights[f"{name}.bias"] = torch.zeros(columns)
+
+    if baseline:
+        for name in shot.LAYERS:
+            linear(name, shot.WIDTH, shot.WIDTH, gain=0 if name.endswith("out") else 1)
+        return weights
+    linear("cells", FEATURES, CELL_WIDTH)
+    linear("regions", FEATURES, REGION_WIDTH)
+    for index, kind in enumerate(LAYERS):
+        if kind == "diffusion":
+            weights[f"{index}.log_time"] = torch.linspace(math.log(3e-4), math.log(0.1), CELL_WIDTH)
+            matrix(f"{index}.slopes", CELL_WIDTH, 2 * SLOPE_PAIRS)
+            matrix(f"{index}.diffused", CELL_WIDTH, CELL_HIDDEN)
+            linear(f"{index}.hidden", CELL_WIDTH + 2 * SLOPE_PAIRS, CELL_HIDDEN)
+            linear(f"{index}.out", CELL_HIDDEN, CELL_WIDTH, gain=0)
+            continue
+        linear(f"{index}.gather", CELL_WIDTH, REGION_WIDTH)
+        for name in (f"{index}.{depth}" for depth in range(ATTENTION_DEPTH)):
+            for role in ("query", "key", "value"):
+                matrix(f"{name}.{role}", REGION_WIDTH, REGION_WIDTH)
+            near_to_far = torch.linspace(math.log(0.04), math.log(1.5), HEADS)
+            weights[f"{name}.log_reach"] = torch.stack([near_to_far, near_to_far.roll(2)])
+            linear(f"{name}.mix", REGION_WIDTH, REGION_WIDTH, gain=0)
+            linear(f"{name}.hidden", REGION_WIDTH, REGION_HIDDEN)
+            linear(f"{name}.out", REGION_HIDDEN, REGION_WIDTH, gain=0)
+        linear(f"{index}.scatter", REGION_WIDTH, CELL_WIDTH, gain=0.3)
+    linear("descriptors", CELL_WIDTH, DESCRIPTORS)
+    linear("axes", REGION_WIDTH, 6, gain=0.1)
+    return weights

@@ -1,0 +1,1 @@
+"""Images, baked into the target's UVs."""

@@ -1,0 +1,43 @@
+"""Skin takes the weights of the clothes over it. Even a small difference lets it poke through when a joint bends."""
+
+import numpy as np
+from scipy import sparse
+
+from ...geometry.polygons import Polygons
+from ...geometry.primitives import blend_matrix, lengths, smoothstep, vertex_normals
+from ..loose_parts import SMALL
+from ..pair import Pair
+
+_NEAR = 0.015, 0.03  # at unit area: the gap up to which a layer leads the one below, and from which it does not
+_ALIKE = 0.8, 1.4  # the same for the difference of their weights, of 2 at most: hair does not lead the back it lies on
+_ROUNDS = 4  # each goes half way, so that a lining and the skin that face each other meet
+_SKEW = np.array([3e-3, 5e-3, 7e-3])  # a ray can slip through a vertex, and clothes are often an inflated copy of skin
+
+
+def under_covers(pair: Pair, weights: sparse.csr_array) -> sparse.csr_array:
+    """For weights (target vertices, bones). Where the source has layers too, its own weights for them are kept."""
+    rows, covers, share = _covered(pair.target)
+    if not len(rows):
+        return weights
+    share *= ~np.isin(pair.found.corners[rows, 0], _covered(pair.source)[0])
+    share *= 1 - smoothstep(abs(covers @ weights - weights[rows]).sum(axis=1), *_ALIKE)
+    pull = sparse.csr_array((share, (rows, np.arange(len(rows)))), shape=(weights.shape[0], len(rows)))
+    for step in [0.5] * _ROUNDS + [1]:
+        weights = weights + step * pull @ (covers @ weights - weights[rows])
+    return sparse.csr_array(weights)
+
+
+def _covered(mesh: Polygons) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """The vertices of large parts that lie under another, the blend for the point over each, and 1 if that is near."""
+    points, triangles, part = mesh.mesh.vertices, mesh.mesh.triangles, mesh.part
+    large = np.bincount(part, mesh.areas) > SMALL
+    rows = np.flatnonzero(large[part] & (large.sum() > 1))
+    if not len(rows):
+        return rows, sparse.csr_array((0, len(points))), np.zeros(0)
+    normals = vertex_normals(points, mesh.welded)[mesh.twin[rows]]
+    normals += _SKEW
+    faces, weights = mesh.finder.hits(points[rows] + 1e-5 * mesh.size * normals, normals)
+    covers, over = blend_matrix(triangles[faces], weights, len(points)), part[triangles[faces, 0]]
+    gaps = lengths(covers @ points - points[rows]) / mesh.size
+    kept = np.flatnonzero((faces >= 0) & (over != part[rows]) & large[over] & (gaps < _NEAR[1]))
+    return rows[kept], covers[kept], 1 - smoothstep(gaps[kept], *_NEAR)
