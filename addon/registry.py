@@ -39,7 +39,7 @@ def unregister() -> None:
     jobs.stop_worker()
     jobs.running = None
     if request := sys.modules.get(f"{jobs.PACKAGE}.core.request"):
-        request.shelf.clear()
+        request.SHARED_CACHE.clear()
     _types.VIEW3D_MT_make_links.remove(panel.draw_link_menu)
     del _types.Scene.meshkin, _types.Object.meshkin
     for kind in _RECORDING:

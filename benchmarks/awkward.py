@@ -15,7 +15,7 @@ from meshkin.addon.scene.arrays import read_floats, write
 from meshkin.addon.scene.character import read_character
 from meshkin.addon.scene.shape_keys import add_key
 from meshkin.cli.blender import quiet_blender
-from meshkin.core.request import shelf
+from meshkin.core.analysis.cache import SHARED_CACHE
 from meshkin.core.runtime.shutdown import run_and_leave
 from speed import DEMO, command, resized, seconds
 from staging import add_mesh, add_texture
@@ -88,7 +88,7 @@ def timed(make: Callable[[Any], Arrays], folder: Path) -> list[float]:
     blender.ops.wm.save_as_mainfile(filepath=str(file), copy=True)
     textures, meshes = "always" if make is tiled else "auto", [read_character([one]).mesh for one in (source, target)]
     options = "--source-object", "Source", "--target-object", "Target", "--textures", textures
-    shelf.clear()
+    SHARED_CACHE.clear()
     return [
         seconds(partial(meshkin.match, meshes[0], meshes[1])),
         seconds(partial(blender.ops.meshkin.transfer, source="Source", target="Target", textures=textures.upper())),

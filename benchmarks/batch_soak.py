@@ -22,8 +22,7 @@ from meshkin.addon.scene.vertex_groups import read_groups
 from meshkin.cli.blender import quiet_blender
 from meshkin.cli.meshes import read_mesh
 from meshkin.core.geometry.closest_points import closest_points
-from meshkin.core.geometry.primitives import blend_matrix
-from meshkin.core.geometry.welding import twins
+from meshkin.core.geometry.parts import Parts
 from meshkin.core.runtime.shutdown import run_and_leave
 from scipy.spatial import cKDTree
 
@@ -39,7 +38,7 @@ def stretch(number: int) -> np.ndarray:
 
 
 def write_target(source: Mesh, number: int, folder: Path) -> Path:
-    welded = twins(source.vertices / source.size(), source.triangles)[source.triangles]
+    welded = Parts(source).welded_triangles
     arrays = igl.remove_unreferenced(source.vertices, welded)
     vertices, triangles = igl.qslim(
         np.asfortranarray(arrays[0]), np.asfortranarray(arrays[1], np.int32), 4000 + 40 * (number * 37 % 100)
@@ -78,8 +77,8 @@ def wrong_weight(output: Path, target: Path, source: Mesh, weights: dict[str, np
     mesh, found = skin(output)
     if cKDTree(read_mesh(target).vertices).query(mesh.vertices)[0].max() > 1e-4:
         return 1  # it is not that target
-    faces, shares = closest_points(mesh.vertices / stretch(int(target.stem)), source.vertices, source.triangles)
-    blend = blend_matrix(source.triangles[faces], shares, len(source.vertices))
+    true_points = closest_points(mesh.vertices / stretch(int(target.stem)), source.vertices, source.triangles)
+    blend = true_points.blend(len(source.vertices))
     return float(np.mean(sum(np.abs(blend @ true - found.get(name, 0)) for name, true in weights.items()))) / 2
 
 

@@ -39,11 +39,11 @@ def main(assets: Path | None = None, pairs: int = 8, steps: int = 300) -> None:
     for name, kinds in FIGURES.items():
         rows = []
         for pair in figure_pairs(shapes, kinds, pairs):
-            held, shelf = lesson(pair), ShapeCache()
+            held, cache = lesson(pair), ShapeCache()
             rows.append([100 * float(miss(held, schedule)) for schedule in (FIXED, learned)])
             for schedule in (FIXED, learned):
                 with patch.object(coarse, "SCHEDULE", schedule):
-                    rows[-1].append(label_error(pair, shelf=shelf))
+                    rows[-1].append(label_error(pair, cache=cache))
         print(f"{name:8}", *(f"{value:6.2f}" for value in np.mean(rows, axis=0)), flush=True)
 
 

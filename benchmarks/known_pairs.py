@@ -86,13 +86,13 @@ class Anny:
             data = item.evaluated_get(blender.context.evaluated_depsgraph_get()).data
             vertices, triangles = read_floats(data.vertices, "co", 3), read_indices(data.loop_triangles, "vertices", 3)
             blender.data.objects.remove(item)
-            faces, weights = closest_points(vertices, body.vertices, self.triangles)
+            truth = closest_points(vertices, body.vertices, self.triangles)
         else:
             # The eyes touch their sockets, so the parts are drawn apart while each vertex's place is found.
             apart = body.vertices + part[:, None]
             fine, fine_triangles = igl.upsample(apart, self.triangles)
             smooth = np.asfortranarray((fine + igl.loop(apart, self.triangles)[0]) / 2)
             vertices, triangles = igl.qslim(smooth, np.asfortranarray(fine_triangles, np.int32), 36_000)[:2]
-            faces, weights = closest_points(vertices, apart, self.triangles)
-            vertices = vertices - part[self.triangles[faces, :1]]
-        return add_mesh("Target", vertices, triangles), SurfacePoints(self.triangles[faces], weights)
+            truth = closest_points(vertices, apart, self.triangles)
+            vertices = vertices - part[truth.corners[:, :1]]
+        return add_mesh("Target", vertices, triangles), truth

@@ -19,7 +19,6 @@ from meshkin.core.analysis.network.shot import describe_shot, shot
 from meshkin.core.analysis.proxy import farthest_points
 from meshkin.core.analysis.shape import Shape, prepare
 from meshkin.core.geometry.sampling import middles
-from meshkin.core.geometry.surface_points import SurfacePoints
 from meshkin.core.matching.fmnet.functional_map import functional_map, soft_correspondence
 from meshkin.core.matching.pmf.bijection import TIMES
 from meshkin.core.runtime.backend import Backend
@@ -45,10 +44,8 @@ class Trial:
     def __init__(self, source: meshkin.Mesh, target: meshkin.Mesh) -> None:
         self.source, self.target = (prepare(mesh, shipped_model(), Backend()) for mesh in (source, target))
         self.meshes = source, target
-        faces, weights = self.target.surface.at_nodes(
-            middles(self.target.proxy.skin, self.target.proxy.cell_of), target
-        )
-        self.probes = SurfacePoints(target.triangles[faces], weights).nearest_vertices()
+        centres = self.target.surface.at_nodes(middles(self.target.proxy.skin, self.target.proxy.cell_of), target)
+        self.probes = centres.nearest_vertices()
         self.cell_of = cells_of(self.source)
 
     def of_cells(self, found: np.ndarray, renamed: np.ndarray | None = None) -> Errors:
@@ -122,7 +119,7 @@ def networks(meshes: list[meshkin.Mesh], trials: list[Trial], steps: int) -> Row
 def matched(trial: Trial, adapt: bool = False) -> Errors:
     source, target = trial.meshes
     found = meshkin.match(source, meshkin.Mesh(target.vertices, target.triangles[:-1]), adapt=adapt)  # not a copy
-    return trial.of_vertices(SurfacePoints(found.corners, found.barycentric).nearest_vertices())
+    return trial.of_vertices(found.nearest_vertices())
 
 
 def self_supervision(rng: np.random.Generator) -> Rows:

@@ -70,11 +70,11 @@ def peak() -> float:
 
 
 def with_meshkin(source: Mesh, target: Mesh, runs: int) -> Row:
-    first, memory, shelf = seconds(lambda: match(source, target), runs), peak(), ShapeCache()
+    first, memory, cache = seconds(lambda: match(source, target), runs), peak(), ShapeCache()
     bellies = (mesh.vertices / mesh.vertices.max() - [0, -0.2, 0.5] for mesh in (source, target))
     navel = [int(np.linalg.norm(offsets, axis=1).argmin()) for offsets in bellies]
-    match(source, target, shelf=shelf)
-    return Row(len(target.vertices), first, memory, seconds(lambda: match(source, target, [navel], shelf=shelf), runs))
+    match(source, target, cache=cache)
+    return Row(len(target.vertices), first, memory, seconds(lambda: match(source, target, [navel], cache=cache), runs))
 
 
 def with_pyfm(source: Mesh, target: Mesh, runs: int) -> Row:

@@ -65,7 +65,7 @@ def data_transfer(source: Any, target: Any, kind: str) -> None:
 def wrong_bone(anny: Anny, target: Any, truth: SurfacePoints) -> float:
     """% of vertices with over half their weight on other bones than it should be."""
     found = read_groups(read_character([target]), None).columns(anny.bones).toarray()
-    return 100 * float((np.minimum(found, truth.of(anny.weights)).sum(axis=1) < 0.5).mean())
+    return 100 * float((np.minimum(found, truth.interpolate(anny.weights)).sum(axis=1) < 0.5).mean())
 
 
 def smeared(anny: Anny, body: Body, target: Any) -> float:
@@ -76,14 +76,14 @@ def smeared(anny: Anny, body: Body, target: Any) -> float:
         side_lengths(flat).sum(axis=1) / side_lengths(solid).sum(axis=1)
         for flat, solid in ((anny.uvs, body.vertices[anny.triangles]), (uvs, corners))
     )
-    under = closest_points(corners.mean(axis=1), body.vertices, anny.triangles)[0]
+    under = closest_points(corners.mean(axis=1), body.vertices, anny.triangles).faces
     return 100 * float(((theirs > 3 * np.median(theirs)) & (theirs > 2 * ours[under])).mean())
 
 
 def texel_places(uvs: np.ndarray, triangles: np.ndarray, side: int) -> tuple[SurfacePoints, np.ndarray]:
     """Each texel's nearest place on a mesh, and whether it is inside an island."""
-    faces, weights, gaps = Layout(uvs).at((np.indices((side, side))[::-1].reshape(2, -1).T + 0.5) / side)
-    return SurfacePoints(triangles[faces], weights), gaps < 1e-9
+    texels, gaps = Layout(uvs).at((np.indices((side, side))[::-1].reshape(2, -1).T + 0.5) / side)
+    return SurfacePoints(triangles, texels.faces, texels.barycentric), gaps < 1e-9
 
 
 def wrong_texels(image: Any, truth: np.ndarray, inside: np.ndarray) -> float:
@@ -141,18 +141,20 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
         found = {key.original.name: key.offsets for key in read_keys(read_character([target]))}
     deformed = surface_deformed(source, target)
     for name in a_pose.keys:
-        true = truth.of(a_pose.keys[name])
+        true = truth.interpolate(a_pose.keys[name])
         errors = (100 * np.linalg.norm(one[name] - true) / np.linalg.norm(true) for one in (found, deformed))
         print(f"  {f'% off, key {name}':28}" + "".join(f"{error:8.1f}" for error in errors))
 
     # Positions are made positive, as light cannot be negative.
     add_texture(
-        source, texel_places(anny.uvs, anny.triangles, 2048)[0].of(t_pose.vertices + HEIGHT).reshape(2048, -1, 3), True
+        source,
+        texel_places(anny.uvs, anny.triangles, 2048)[0].interpolate(t_pose.vertices + HEIGHT).reshape(2048, -1, 3),
+        True,
     )
     uvs = unwrapped(read_character([target]).parts[0])
     write(target.data.uv_layers.new().uv, "vector", uvs)
     texels, inside = texel_places(uvs.reshape(-1, 3, 2), read_indices(target.data.loop_triangles, "vertices", 3), 1024)
-    true = texels.of(truth.of(t_pose.vertices))
+    true = texels.interpolate(truth.interpolate(t_pose.vertices))
     with afresh(target):
         carry(textures="AUTO", texture_size=1024)
         ours = wrong_texels(target.active_material.node_tree.nodes["Image Texture"].image, true, inside)
@@ -172,7 +174,10 @@ def between_builds(anny: Anny) -> None:
         carry(vertex_groups=True, shape_keys=True)
         character = read_character([target])
         found = next(key.offsets for key in read_keys(character) if key.original.name == "blink")
-        left = [_eyes_open(anny, body, character.mesh, one) for one in (0 * found, found, truth.of(body.keys["blink"]))]
+        left = [
+            _eyes_open(anny, body, character.mesh, one)
+            for one in (0 * found, found, truth.interpolate(body.keys["blink"]))
+        ]
         ours, own = 100 * left[1] / left[0], 100 * left[2] / left[0]
         print(f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{ours:8.1f} (its own blink: {own:.1f})")
 
@@ -183,7 +188,7 @@ def _eyes_open(anny: Anny, body: Body, mesh: meshkin.Mesh, offsets: np.ndarray) 
     (left, _, low), (right, _, high) = body.vertices[eyes].min(axis=0), body.vertices[eyes].max(axis=0)
     x, z = np.meshgrid(np.linspace(left, right, 300), np.linspace(low, high, 100))
     origins, points = np.column_stack([x.ravel(), np.full(x.size, -1.0), z.ravel()]), mesh.vertices + offsets
-    faces = Finder(points, mesh.triangles).hits(origins, np.tile([0.0, 1, 0], (x.size, 1)))[0]
+    faces = Finder(points, mesh.triangles).hits(origins, np.tile([0.0, 1, 0], (x.size, 1))).faces
     part = igl.facet_components(mesh.triangles)[1]
     return float((part[faces[faces >= 0]] != np.bincount(part).argmax()).sum())
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .analysis.cache import ShapeCache
+from .analysis.cache import SHARED_CACHE
 from .analysis.network.model import HAND, HEAD, Model, chosen_model, closeup_model, shipped_model
 from .geometry.mesh import Mesh
 from .geometry.surface_points import SurfacePoint
@@ -17,7 +17,6 @@ from .runtime.progress import Progress, silent
 
 _POOR = 0.6
 _FIRST_WEIGHTS = "813bdb32fe8aec0bbbad95e5f75f6bea2531f3b2a54c36e58451cbb87d805581"  # of release 0.1.0
-shelf = ShapeCache()
 
 Point = int | SurfacePoint
 
@@ -39,7 +38,7 @@ class Request:
     def matched(self, device: str = "auto", progress: Progress = silent) -> Correspondence:
         """An armful of props can be taken for limbs, so a poor match is tried again without them."""
         options: dict[str, Any] = {name: value for name, value in vars(self).items() if name != "props"}
-        options |= {"device": device, "progress": progress, "shelf": shelf}
+        options |= {"device": device, "progress": progress, "cache": SHARED_CACHE}
         found = match(**options)
         if found.quality > _POOR or not (props := self._spare_props()):
             return found

@@ -5,7 +5,7 @@ import numpy as np
 from meshkin import Correspondence, Mesh
 from meshkin.core.geometry.closest_points import closest_points
 from meshkin.core.geometry.primitives import unit
-from meshkin.core.geometry.welding import twins
+from meshkin.core.geometry.welding import weld
 
 
 def sphere(levels=3, radius=1.0, centre=(0, 0, 0)):
@@ -82,7 +82,7 @@ def shuffled(mesh, rng):
 
 
 def welded(mesh):
-    return only(Mesh(mesh.vertices, twins(mesh.vertices, mesh.triangles)[mesh.triangles]), slice(None))[0]
+    return only(Mesh(mesh.vertices, weld(mesh.vertices, mesh.triangles)[mesh.triangles]), slice(None))[0]
 
 
 def coarser(mesh, faces=6000):
@@ -91,9 +91,8 @@ def coarser(mesh, faces=6000):
 
 def true_match(source, points, confidence=1):
     """The correspondence that sends the target's vertices to these points of the source."""
-    faces, weights = closest_points(points, source.vertices, source.triangles)
-    confidence = np.ones(len(faces)) * confidence
-    return Correspondence(faces, weights, confidence, source.triangles[faces], len(source.vertices), 0.99)
+    closest = closest_points(points, source.vertices, source.triangles)
+    return Correspondence.at(closest, source, np.ones(len(points)) * confidence, quality=0.99)
 
 
 def misses(found, source, truth):

@@ -88,7 +88,7 @@ def test_one_mesh_takes_the_others_shape(blender, shape, kept):
     own, goal = (theirs, ours) if shape == "WRAP" else (ours, theirs)
     points = seen(changed) - [0 if (shape, kept) == ("WRAP", "OBJECT") else 3, 0, 0]
     assert len(points) == len(own.vertices)
-    assert np.linalg.norm(Finder(goal.vertices, goal.triangles).feet(points) - points, axis=1).mean() < 0.002
+    assert np.linalg.norm(Finder(goal.vertices, goal.triangles).project(points) - points, axis=1).mean() < 0.002
     assert np.median(offsets(changed, "Lift")[:, 2]) == pytest.approx(0.1, abs=0.03)
 
 

@@ -35,7 +35,7 @@ BASIS = np.column_stack([np.ones(COUNT), BALL.vertices, BALL.vertices * np.roll(
 
 
 def error(found, target=TURNED, truth=EGG.vertices):
-    wanted = SurfacePoints(target.triangles[found.target_faces], found.target_barycentric).of(truth)
+    wanted = SurfacePoints(target.triangles[found.target_faces], found.target_barycentric).interpolate(truth)
     return 100 * np.linalg.norm(found.points(EGG, target)[0] - wanted, axis=1) / EGG.size()
 
 

@@ -45,7 +45,10 @@ def add_landmark(blender, **options):
 def points(item):
     character = read_character([item])
     found = read_landmarks(character).items()
-    return {name: as_place(character, point).of(character.mesh.vertices)[0].round(4).tolist() for name, point in found}
+    return {
+        name: as_place(character, point).interpolate(character.mesh.vertices)[0].round(4).tolist()
+        for name, point in found
+    }
 
 
 def finished(steps, meanwhile=lambda: None):

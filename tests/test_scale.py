@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from meshkin import Mesh, MeshkinError
 from meshkin.core.geometry import decimation
 from meshkin.core.geometry.boundaries import boundary_edges
-from meshkin.core.geometry.closest_points import closest_points
+from meshkin.core.geometry.closest_points import at_vertices, closest_points
 from meshkin.core.geometry.primitives import area_vectors, best_by, half_edges, in_chunks, unique_edges
 from meshkin.core.geometry.rotations import nearest_rotations
-from meshkin.core.geometry.surface_points import at_vertices
 from meshkin.core.runtime import threads
 from shapes import chair, joined, misses, sheet, soup, sphere, true_match, welded
 from threadpoolctl import threadpool_info, threadpool_limits

@@ -9,7 +9,7 @@ from meshkin.core.geometry.closest_points import Finder
 from meshkin.core.geometry.edge_splitting import split_long_edges
 from meshkin.core.geometry.primitives import area_vectors, areas, components, half_edges, unique_edges, unit
 from meshkin.core.geometry.spectrum import gradients
-from meshkin.core.geometry.welding import twins
+from meshkin.core.geometry.welding import weld
 from shapes import box, joined, sheet, soup, sphere
 
 
@@ -50,9 +50,9 @@ def test_splitting_keeps_the_surface_and_leaves_no_crack(seed, longest):
 
 def test_split_vertices_are_welded_but_touching_shells_are_not():
     ball = sphere(2)
-    assert len(np.unique(twins(soup(ball).vertices, soup(ball).triangles))) == len(ball.vertices)
+    assert len(np.unique(weld(soup(ball).vertices, soup(ball).triangles))) == len(ball.vertices)
     pair = joined(box([0, 0, 0], [1, 1, 1]), box([1, 0, 0], [2, 1, 1]))
-    assert len(np.unique(twins(pair.vertices, pair.triangles))) == 16
+    assert len(np.unique(weld(pair.vertices, pair.triangles))) == 16
 
 
 @pytest.mark.parametrize("share", [0.3, 1.0])

@@ -76,8 +76,8 @@ def test_interpolated_texels_never_bridge_a_seam(angle, shift, side):
         beyond = (points - 0.5) @ [np.cos(angle), np.sin(angle)] > shift + 1e-4
         return np.column_stack([points[:, 0] + beyond / 3, 0 * beyond])
 
-    def lookup(faces, weights):
-        return torn(np.einsum("nk,nkd->nd", weights, uvs[faces]))
+    def lookup(points):
+        return torn(np.einsum("nk,nkd->nd", points.barycentric, uvs[points.faces]))
 
     bands = [band for _, band in texel_bands(Layout(uvs), (0, 0), side, lookup, np.array([0.5 / side, 0.01]))]
     true = torn((np.indices((side, side))[::-1].reshape(2, -1).T + 0.5) / side)

@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 
 from ...core.geometry.closest_points import Finder
-from ...core.geometry.surface_points import SurfacePoints
 from ..scene.arrays import read_floats, read_indices, rest_positions, write
 from ..scene.build import key_offsets
 from ..scene.clips import add_track
@@ -62,8 +61,7 @@ def _apply(item: Any, offsets: list[np.ndarray]) -> list[np.ndarray]:
                 return (read_floats(moved.vertices, "co", 3) - points) / share
         # A decimation or a remesh comes out otherwise for every shape, and stays close to the surface.
         triangles = read_indices(data.loop_triangles, "vertices", 3)
-        nearest, weights = Finder(rest, triangles)(points)
-        return SurfacePoints(triangles[nearest], weights).of(own)
+        return Finder(rest, triangles).locate(points).interpolate(own)
 
     offsets = [through(own) if own.any() else np.zeros_like(points) for own in offsets]
     item.data = result

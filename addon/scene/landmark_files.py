@@ -48,7 +48,8 @@ def export_landmarks(path: Path, subjects: Subjects, side: str) -> None:
         return
     character, own = _character(subjects, side)
     points = {
-        name: as_place(character, one).of(character.mesh.vertices)[0] for name, one in read_landmarks(character).items()
+        name: as_place(character, one).interpolate(character.mesh.vertices)[0]
+        for name, one in read_landmarks(character).items()
     }
     if is_picked:
         files.write_picked(path, points, _to_world(own))

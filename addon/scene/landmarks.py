@@ -24,7 +24,9 @@ def read_landmarks(character: Character) -> dict[str, SurfacePoint]:
         check_version(part.object)
         now = topology(part.data) if (landmarks := landmarks_of(part.object)) else ""
         for landmark in landmarks:
-            place = SurfacePoints(np.array([landmark.vertices]) + part.vertices.start, np.array([landmark.weights]))
+            place = SurfacePoints.between(
+                np.array([landmark.vertices]) + part.vertices.start, np.array([landmark.weights])
+            )
             if landmark.topology != now:
                 position = transformed(rest_matrix(part.object), np.array([landmark.position]))[0]
             elif (
@@ -34,7 +36,7 @@ def read_landmarks(character: Character) -> dict[str, SurfacePoint]:
                 points[landmark.name] = SurfacePoint(int(first + rows[same][0]), tuple(landmark.weights))
                 continue
             else:  # a quad that has been bent may now be split the other way
-                position = place.of(mesh.vertices)[0]
+                position = place.interpolate(mesh.vertices)[0]
             points[landmark.name] = nearest_point(character, position)
     return dict(sorted(points.items(), key=lambda entry: natural_order(entry[0])))
 
@@ -45,18 +47,18 @@ def paired_landmarks(source: Character, target: Character) -> tuple[tuple[Surfac
 
 
 def nearest_point(character: Character, position: np.ndarray) -> SurfacePoint:
-    faces, weights = character.polygons.finder(np.array([position]))
-    return SurfacePoint(int(faces[0]), tuple(weights[0].tolist()))
+    (point,) = character.polygons.finder.locate(np.array([position]))
+    return point
 
 
 def as_place(character: Character, point: SurfacePoint) -> SurfacePoints:
-    return SurfacePoints(character.mesh.triangles[[point.triangle]], np.array([point.barycentric]))
+    return SurfacePoints(character.mesh.triangles, np.array([point.triangle]), np.array([point.barycentric]))
 
 
 def place(character: Character, name: str, point: SurfacePoint, mirrored: bool = False) -> None:
     """Put a landmark there. With `mirrored`, its twin goes on the other side, if the character has such a place."""
     part = next(part for part in character if point.triangle < part.spans["TRIANGLE"].stop)
-    store, position = writable(part.object), as_place(character, point).of(character.mesh.vertices)
+    store, position = writable(part.object), as_place(character, point).interpolate(character.mesh.vertices)
     remove([part.object for part in character], name)
     landmark = store.landmarks.add()
     landmark.name, landmark.weights, landmark.topology = name, point.barycentric, topology(part.data)
@@ -65,7 +67,7 @@ def place(character: Character, name: str, point: SurfacePoint, mirrored: bool =
     if mirrored:
         image, tolerance = _image(character, position[0]), _SYMMETRIC * character.polygons.size
         twin = nearest_point(character, image)
-        gap = np.linalg.norm(as_place(character, twin).of(character.mesh.vertices) - image)
+        gap = np.linalg.norm(as_place(character, twin).interpolate(character.mesh.vertices) - image)
         if gap < tolerance < np.linalg.norm(image - position):
             place(
                 character,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import MeshkinError
-from ...core.geometry.primitives import applied
+from ...core.geometry.primitives import matvec
 from .arrays import read, rest_positions, write
 from .character import Character, Part
 from .drivers import copy_drivers
@@ -157,6 +157,6 @@ def move_vertices(data: Any, points: np.ndarray, linear: np.ndarray) -> None:
     """Give a mesh a new rest shape. Its keys' offsets go through each vertex's linear map (vertices, 3, 3)."""
     rest = rest_positions(data)
     for block in data.shape_keys.key_blocks if data.shape_keys else []:
-        write(block.points, "co", points + applied(linear, read(block.points, "co", 3, np.float32) - rest))
+        write(block.points, "co", points + matvec(linear, read(block.points, "co", 3, np.float32) - rest))
     write(data.vertices, "co", points)
     data.update()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core.geometry.primitives import applied
+from ...core.geometry.primitives import matvec
 from ...core.geometry.rotations import nearest_rotations
 from ...core.transfer.motion.retarget import Retargeting
 from ...core.transfer.rig.fitting import FittedRig
@@ -82,7 +82,7 @@ def _move_object(bag: Any, times: np.ndarray, places: list[Any], original: Any, 
 def _retargeting(original: Any, rig: Any, fitted: FittedRig) -> Retargeting:
     bones = original.data.bones
     ours, theirs = (np.array([one.data.bones[bone.name].matrix_local for bone in bones]) for one in (original, rig))
-    homes = applied(fitted.straight[:, :, :3], fitted.bones.heads) + fitted.straight[:, :, 3]
+    homes = matvec(fitted.straight[:, :, :3], fitted.bones.heads) + fitted.straight[:, :, 3]
     world = np.array(rig.matrix_world.to_3x3()) @ theirs[:, :3, :3]
     build = nearest_rotations(np.linalg.pinv(world) @ fitted.build @ world)
     theirs[:, :3, :3] = theirs[:, :3, :3] @ build.swapaxes(1, 2)

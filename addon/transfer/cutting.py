@@ -26,11 +26,11 @@ def cut_along_seams(found: Correspondence, source: Character, target: Character,
         own = np.flatnonzero((cuts.edges >= edges.start) & (cuts.edges < edges.stop))
         with look_still_unedited(part), keys_still_unedited(part.object), groups_still_unedited(part):
             rows += [np.arange(count)[part.vertices], count + _cut(part, cuts, own)]
-    faces = np.append(found.faces, cuts.faces)
+    faces = np.append(found.faces, cuts.on_source.faces)
     return replace(
         found,
         faces=faces,
-        barycentric=np.vstack([found.barycentric, cuts.weights]),
+        barycentric=np.vstack([found.barycentric, cuts.on_source.barycentric]),
         confidence=np.append(found.confidence, found.confidence[target.polygons.edges[cuts.edges]].mean(axis=1)),
         corners=source.mesh.triangles[faces],
     ).of_vertices(np.concatenate(rows))

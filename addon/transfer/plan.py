@@ -98,7 +98,7 @@ class Plan:
 
     def _read_attributes(self) -> None:
         if self.choices.attributes:
-            attributes = read_attributes(self.source, is_copy=self.found.quality == 1)
+            attributes = read_attributes(self.source, is_copy=self.found.exact)
             self.job = replace(self.job, attributes=attributes, normals=read_normals(self.source))
 
     def _read_look(self) -> None:
@@ -136,6 +136,8 @@ def _props(target: Character) -> np.ndarray:
     """(vertices,) from 1 for each object that hangs or hung from a bone, unless that is most of the character."""
     numbers = np.zeros(target.count("POINT"), np.int64)
     for number, part in enumerate(target, 1):
-        if (is_hung(part.object) or recorded(part.data, "prop")) and target.polygons.areas[part.vertices].sum() < 0.5:
+        if (is_hung(part.object) or recorded(part.data, "prop")) and target.polygons.parts.vertex_shares[
+            part.vertices
+        ].sum() < 0.5:
             numbers[part.vertices] = number
     return numbers

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.geometry.primitives import applied
+from ...core.geometry.primitives import matvec
 from ..scene.arrays import read_floats
 from ..scene.attributes import attribute_values
 from ..scene.character import Character, Part, link_beside, rest_matrix
@@ -51,7 +51,7 @@ def reshape(item: Any, part: Part, points: np.ndarray, frames: np.ndarray) -> No
     """Give an object like the part the part's share of a character's world points and linear maps."""
     linear = part.linear()
     own, local = np.linalg.pinv(linear) @ frames[part.vertices] @ linear, part.local(points)
-    move_vertices(item.data, local - applied(own, np.broadcast_to(part.build, local.shape)), own)
+    move_vertices(item.data, local - matvec(own, np.broadcast_to(part.build, local.shape)), own)
 
 
 def _supersede(copy: Any, name: str, changes: Changes) -> None:

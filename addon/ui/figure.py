@@ -57,8 +57,8 @@ class Figure:
 
     def under(self, pixel: np.ndarray) -> SurfacePoint | None:
         origin = self.centre + np.append((pixel - self._middle()) / self.scale, self.depth) @ self.turn
-        faces, weights = self._finder.hits(origin[None], -self.turn[2:])
-        return SurfacePoint(int(faces[0]), tuple(weights[0].tolist())) if faces[0] >= 0 else None
+        (hit,) = self._finder.hits(origin[None], -self.turn[2:])
+        return hit if hit.triangle >= 0 else None
 
     def is_hidden(self, position: np.ndarray) -> bool:
         front = self.under(self.pixel(position))

@@ -46,3 +46,6 @@ class ShapeCache:
             if len(things) > _MOST:
                 del things[next(iter(things))]
         return thing
+
+
+SHARED_CACHE = ShapeCache()  # this process's, for the add-on and the commands

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..errors import MeshkinError
 from ..geometry.mesh import Mesh
+from ..geometry.parts import Parts
 from ..io.digest import digest
 from ..runtime.backend import Backend
 from .cache import ShapeCache
 from .network.model import shipped_model
-from .pieces import Half, face_parts, possible_base, possible_half
+from .pieces import Half, possible_base, possible_half
 from .shape import Shape, is_familiar
 
 BASE, STRAY = 0, -1  # the labels of what is no character's
@@ -21,7 +22,7 @@ LOSS = 0.1  # of those places: a character that loses more without its base was 
 MOST_LOOKS = 12  # by the network, at half a second each. That is enough to find several characters in a crowd.
 
 
-def survey(mesh: Mesh, other: Mesh, shelf: ShapeCache) -> np.ndarray:
+def label_characters(mesh: Mesh, other: Mesh, cache: ShapeCache) -> np.ndarray:
     """(vertices,) the number of each one's character, from 1, or else `BASE` or `STRAY`.
 
     A character is a whole biped or beast, or the same part of one as the `other` mesh, such as a head. Where there
@@ -29,15 +30,15 @@ def survey(mesh: Mesh, other: Mesh, shelf: ShapeCache) -> np.ndarray:
     """
 
     def labelled() -> np.ndarray:
-        light = shelf.reduce(mesh)
-        search, labels = _Search(light.mesh, other, shelf), np.ones(len(light.mesh.vertices), np.int8)
+        light = cache.reduce(mesh)
+        search, labels = _Search(light.mesh, other, cache), np.ones(len(light.mesh.vertices), np.int8)
         if found := search.within(np.arange(len(light.mesh.triangles)), must_be_whole=False):
             labels[:] = STRAY
             for label, faces in enumerate([found.base, *found.characters], BASE):
                 labels[light.mesh.triangles[faces]] = label
         return labels[light.cluster_of]
 
-    return shelf.kept(shelf.surveys, digest(mesh.vertices, mesh.triangles, other.vertices), labelled)
+    return cache.kept(cache.surveys, digest(mesh.vertices, mesh.triangles, other.vertices), labelled)
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ class _Look:
 
 
 class _Search:
-    def __init__(self, mesh: Mesh, other: Mesh, shelf: ShapeCache) -> None:
-        self.mesh, self.other, self.shelf, self.parts = mesh, other, shelf, face_parts(mesh)
+    def __init__(self, mesh: Mesh, other: Mesh, cache: ShapeCache) -> None:
+        self.mesh, self.other, self.cache, self.parts = mesh, other, cache, Parts(mesh).of_triangle
         self.looks: dict[bytes, _Look] = {}
 
     def within(self, faces: np.ndarray, must_be_whole: bool = True, divides: bool = True) -> _Contents | None:
@@ -110,11 +111,11 @@ class _Search:
 
         A pair of gloves is no template for one glove, and a body's own head is no second character.
         """
-        other = self.shelf.reduce(self.other).mesh
-        shape = None if possible_half(other, face_parts(other)) else _prepared(other, self.shelf)
+        other = self.cache.reduce(self.other).mesh
+        shape = None if possible_half(other, Parts(other).of_triangle) else _prepared(other, self.cache)
         if not shape or not is_familiar(shape) or _of_a_body(shape) > WHOLE:
             return None
-        own = _prepared(self.mesh, self.shelf)
+        own = _prepared(self.mesh, self.cache)
         return None if own and _of_a_body(own) > WHOLE else shape
 
 
@@ -129,9 +130,9 @@ def _covered(places: np.ndarray, shape: Shape) -> np.ndarray:
     return (places @ shape.readings[0].descriptors.T).max(axis=1) > ALIKE
 
 
-def _prepared(mesh: Mesh, shelf: ShapeCache) -> Shape | None:
+def _prepared(mesh: Mesh, cache: ShapeCache) -> Shape | None:
     """None if it shows too little surface to be read."""
     try:
-        return shelf.prepare(mesh, shipped_model(), Backend())
+        return cache.prepare(mesh, shipped_model(), Backend())
     except MeshkinError:
         return None

@@ -8,9 +8,8 @@ from scipy.spatial.distance import cdist
 
 from ..geometry.closest_points import Finder
 from ..geometry.mesh import Mesh
-from ..geometry.primitives import area_vectors, components, half_edges, mean_by, sum_by
-from ..geometry.surface_points import even_samples
-from ..geometry.welding import twins
+from ..geometry.primitives import area_vectors, mean_by, sum_by
+from ..geometry.sampling import even_samples
 
 # Against the height of what stands on a base:
 TALLEST_BASE = 2.0
@@ -37,12 +36,6 @@ class Half(NamedTuple):
     is_clear: bool  # of the other half, and not merely next to it
 
 
-def face_parts(mesh: Mesh) -> np.ndarray:
-    """(triangles,) the loose part that each is in."""
-    welded = twins(mesh.vertices / mesh.size(), mesh.triangles)[mesh.triangles]
-    return components(half_edges(welded), len(mesh.vertices))[welded[:, 0]]
-
-
 def possible_base(mesh: Mesh, parts: np.ndarray) -> np.ndarray | None:
     """(triangles,) the lowest part that all the rest stands on, along Z, with whatever is no higher than it."""
     heights = mesh.vertices[:, 2][mesh.triangles]
@@ -60,7 +53,7 @@ def possible_base(mesh: Mesh, parts: np.ndarray) -> np.ndarray | None:
             standing = mesh.vertices[np.unique(mesh.triangles[above[parts]])]
             soles = standing[standing[:, 2] < floor + SOLE * headroom[part]]
             tread = mesh.triangles[(parts == part) & (highs > floor - step)]
-            under = Finder(mesh.vertices, tread).hits(soles - 2 * step * _DOWN, np.tile(_DOWN, (len(soles), 1)))[0]
+            under = Finder(mesh.vertices, tread).hits(soles - 2 * step * _DOWN, np.tile(_DOWN, (len(soles), 1))).faces
             if (under >= 0).mean() > OVER:
                 return ~above[parts]
     return None
@@ -85,9 +78,9 @@ def _under_tread(parts: np.ndarray, lows: np.ndarray, highs: np.ndarray, plans: 
 
 def possible_half(mesh: Mesh, parts: np.ndarray) -> Half | None:
     """The smaller of two groups of loose parts that stand side by side: a sweep cut of low conductance."""
-    faces, places = even_samples(mesh, _SAMPLES)
-    sampled, part = np.unique(parts[faces], return_inverse=True)
-    points = places.of(mesh.vertices) / (size := mesh.size())
+    samples = even_samples(mesh, _SAMPLES)
+    sampled, part = np.unique(parts[samples.faces], return_inverse=True)
+    points = samples.interpolate(mesh.vertices) / (size := mesh.size())
     # A long tail, so that among cuts that touch nothing the widest gap wins.
     near = 1 / (1 + cdist(points, points, "sqeuclidean") / REACH**2) ** 2
     contacts = sum_by(part, sum_by(part, near, len(sampled)).T, len(sampled))
@@ -106,7 +99,7 @@ def possible_half(mesh: Mesh, parts: np.ndarray) -> Half | None:
     # A part too small to have a sample goes with the sample that is nearest to it.
     numbers, first, number = np.unique(parts, return_index=True, return_inverse=True)
     sample = cKDTree(points).query(mesh.vertices[mesh.triangles[first, 0]] / size)[1]
-    sample[np.searchsorted(numbers, parts[faces])] = np.arange(_SAMPLES)
+    sample[np.searchsorted(numbers, parts[samples.faces])] = np.arange(_SAMPLES)
     return Half((side == (side.mean() < 0.5))[sample][number], least < APART)
 
 

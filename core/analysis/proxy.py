@@ -44,7 +44,7 @@ def make_proxy(skin: Clusters) -> Proxy:
     cell_of = voronoi(paths, farthest_points(seats(skin), CELLS))
     for _ in range(2):  # Lloyd's rounds, to even out the areas
         cell_of = voronoi(paths, middles(skin, cell_of))
-    cells = without_specks(skin.merged(cell_of))
+    cells = without_specks(skin.merge(cell_of))
     eigenvalues, basis = eigenpairs(cells, MODES)
     # Any first few of a farthest-point sampling are themselves evenly spread.
     regions = voronoi(cells.paths(), np.arange(REGIONS))

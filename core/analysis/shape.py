@@ -39,7 +39,7 @@ class Shape:
 
     def on_nodes(self, values: np.ndarray) -> np.ndarray:
         """Values on cells, spread smoothly over the skin's nodes."""
-        return self.surface.skin.blurred(values[self.proxy.cell_of], 2)
+        return self.surface.skin.blur(values[self.proxy.cell_of], 2)
 
     def on_vertices(self, values: np.ndarray) -> np.ndarray:
         """Values (nodes, ...) on the skin's nodes, spread smoothly over the mesh's vertices."""

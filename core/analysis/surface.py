@@ -9,23 +9,22 @@ from scipy.spatial import cKDTree
 from ..errors import MeshkinError
 from ..geometry.boundaries import Boundaries, boundary_edges, rims
 from ..geometry.closest_points import Finder
-from ..geometry.clusters import Clusters, grid_labels, vertex_clusters
+from ..geometry.clusters import Clusters, grid_clustering, vertex_clusters
 from ..geometry.edge_splitting import affordable_length, split_long_edges
 from ..geometry.mesh import Mesh
+from ..geometry.parts import Parts
 from ..geometry.primitives import (
     area_vectors,
     areas,
     barycentric,
     best_by,
-    components,
+    clamp_barycentric,
     half_edges,
-    inside,
-    smoothstep,
     unit,
 )
 from ..geometry.surface_points import SurfacePoints
 from ..geometry.visibility import open_sides
-from ..geometry.welding import sound_faces, twins, wound
+from ..geometry.welding import orient_sheets, sound_faces
 from .bridges import bridged, hosts
 
 # At unit area. The grid gives about 4,500 nodes: the fit's detail against its time.
@@ -52,20 +51,19 @@ class Surface:
     skin: Clusters  # the visible nodes, with loose parts joined
     host_of: np.ndarray  # (nodes,) the skin node that each is, or that it follows if it is hidden
     node_of_mesh: np.ndarray  # (mesh vertices,) for one in no face, the nearest node
-    twin: np.ndarray  # (mesh vertices,) the one that stands for each after welding
+    parts: Parts  # the mesh's
     kept: np.ndarray  # (f,) the mesh's sound triangles
     faces: np.ndarray  # (f, 3) those, welded and wound outwards, on the mesh's own vertices
     sheet: np.ndarray  # (f,) faces that are joined by ordinary edges, and so wound one way
     cut: np.ndarray  # (mesh vertices,) where the mesh was cut from a larger one
     rims: Boundaries  # the visible open borders, but for that cut
     part: np.ndarray  # (nodes,) the loose part that each is in
+    smallness: np.ndarray  # (nodes,) that part's: 1 on an eye, and 0 on the body
     finder: Finder
 
-    @cached_property
-    def looseness(self) -> np.ndarray:
-        """(nodes,) 1 on a small loose part, such as an eye, and 0 on a large one."""
-        part_areas = np.bincount(self.part, self.nodes.areas)
-        return 1 - smoothstep(part_areas / part_areas.max(), 0.05, 0.2)[self.part]
+    @property
+    def welded_index(self) -> np.ndarray:
+        return self.parts.welded_index
 
     @cached_property
     def face_normals(self) -> np.ndarray:
@@ -74,22 +72,22 @@ class Surface:
     def normalised(self, points: np.ndarray) -> np.ndarray:
         return (points - self.centre) / self.size
 
-    def on_mesh(self, triangles: np.ndarray, points: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
-        """Points in the surface's triangles, as triangles of the mesh that it was made from, and weights there."""
+    def on_mesh(self, triangles: np.ndarray, points: np.ndarray, mesh: Mesh) -> SurfacePoints:
+        """Positions in the surface's triangles, as points of the mesh that it was made from."""
         parents = self.parents[triangles]
-        return parents, inside(barycentric(points, self.normalised(mesh.vertices[mesh.triangles[parents]])))
+        weights = barycentric(points, self.normalised(mesh.vertices[mesh.triangles[parents]]))
+        return SurfacePoints(mesh.triangles, parents, clamp_barycentric(weights))
 
     def nodes_at(self, places: SurfacePoints, points: np.ndarray) -> np.ndarray:
         """The skin node that each place is on, or follows. `points` are the mesh's vertices, normalised."""
         vertices = places.nearest_vertices()
-        nodes, here = self.node_of_mesh[vertices], places.of(points)
+        nodes, here = self.node_of_mesh[vertices], places.interpolate(points)
         if (far := np.linalg.norm(here - points[vertices], axis=1) > SPACING / 2).any():  # within a large face
-            faces, weights = self.finder(here[far])
-            nodes[far] = self.node_of[self.triangles[faces, weights.argmax(axis=1)]]
+            nodes[far] = self.node_of[self.finder.locate(here[far]).nearest_vertices()]
         return self.host_of[nodes]
 
-    def at_nodes(self, nodes: np.ndarray, mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
-        """The triangle of the mesh, and the weights there, of a point in the middle of each of these skin nodes."""
+    def at_nodes(self, nodes: np.ndarray, mesh: Mesh) -> SurfacePoints:
+        """A point of the mesh in the middle of each of these skin nodes."""
         offsets = np.linalg.norm(self.vertices - self.nodes.points[self.node_of], axis=1)
         vertices = best_by(self.node_of, -offsets)[self.visible][nodes]
         triangle_of = np.zeros(len(self.vertices), np.int64)
@@ -101,17 +99,18 @@ def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None, fewest: int = FEW
     weights = areas(mesh.vertices, mesh.triangles)
     centre, size = weights @ mesh.vertices[mesh.triangles].mean(axis=1) / weights.sum(), mesh.size()
     points = (mesh.vertices - centre) / size
-    twin = twins(points, mesh.triangles)
-    kept = sound_faces(points, twin[mesh.triangles])
-    used, corners = np.unique(twin[mesh.triangles[kept]], return_inverse=True)
+    parts = Parts(mesh)
+    welded_index = parts.welded_index
+    kept = sound_faces(points, welded_index[mesh.triangles])
+    used, corners = np.unique(welded_index[mesh.triangles[kept]], return_inverse=True)
     vertex_of = np.full(len(points), -1)
     vertex_of[used] = np.arange(len(used))
-    welded, sheet = wound(corners.reshape(-1, 3))
+    welded, sheet = orient_sheets(corners.reshape(-1, 3))
 
     fineness, affordable = min(1, (_USUAL_NODES / fewest) ** 0.5), affordable_length(points[used], welded)
     for _ in range(MOST_REFINEMENTS):  # once, unless most of the area is hidden or doubled
         vertices, triangles, parents = split_long_edges(points[used], welded, max(LONGEST_EDGE * fineness, affordable))
-        node_of = grid_labels(vertices, half_edges(triangles), SPACING * fineness)
+        node_of = grid_clustering(vertices, half_edges(triangles), SPACING * fineness)
         inside_out, visible = _outsides(finder := Finder(vertices, triangles), sheet[parents], node_of)
         if visible.sum() >= fewest:
             break
@@ -122,21 +121,24 @@ def prepare_surface(mesh: Mesh, cut: np.ndarray | None = None, fewest: int = FEW
         )
     welded = np.where(inside_out[sheet, None], welded[:, ::-1], welded)
     triangles = np.where(inside_out[sheet[parents], None], triangles[:, ::-1], triangles)
-    nodes = vertex_clusters(vertices, triangles).merged(node_of)
+    nodes = vertex_clusters(vertices, triangles).merge(node_of)
     visible &= ~_strays(nodes)
-    skin = bridged(nodes.only(visible), SPACING * fineness)
-    node_of_mesh = node_of[vertex_of[twin]]
-    if (loose := vertex_of[twin] < 0).any():
+    skin = bridged(nodes.subset(visible), SPACING * fineness)
+    node_of_mesh = node_of[vertex_of[welded_index]]
+    if (loose := vertex_of[welded_index] < 0).any():
         node_of_mesh[loose] = cKDTree(nodes.points).query(points[loose])[1]
     host_of = hosts(nodes, visible)
     cut = np.zeros(len(points), bool) if cut is None else cut
     border = boundary_edges(triangles)
     natural = cut[used[welded[parents[border // 3]]]].sum(axis=1) < 2
     border = border[natural & visible[node_of[triangles[border // 3, border % 3]]]]
+    part = np.zeros(len(nodes), np.int64)
+    part[node_of[triangles]] = parts.of_triangle[kept[parents], None]
     return Surface(
         *(centre, size, vertices, triangles, kept[parents], nodes, node_of, visible, skin, host_of, node_of_mesh),
-        *(twin, kept, used[welded], sheet, cut, rims(vertices, triangles, border, host_of[node_of])),
-        components(nodes.edges, len(nodes)),
+        *(parts, kept, used[welded], sheet, cut, rims(vertices, triangles, border, host_of[node_of])),
+        np.unique(part, return_inverse=True)[1],
+        parts.smallness[part],
         finder.rewound(triangles),
     )
 

@@ -39,8 +39,8 @@ def find_mirror(surface: Surface, sideways: np.ndarray) -> Mirror | None:
             continue
         for limit in (2.5 * TOLERANCE, 1.5 * TOLERANCE, TOLERANCE):
             for _ in range(4):
-                mirror = _refitted(mirror, samples, surface.finder.feet(mirror(samples)))
-            if np.quantile(lengths(surface.finder.feet(mirror(samples)) - mirror(samples)), SHARE) >= limit:
+                mirror = _refitted(mirror, samples, surface.finder.project(mirror(samples)))
+            if np.quantile(lengths(surface.finder.project(mirror(samples)) - mirror(samples)), SHARE) >= limit:
                 break
         else:
             return _snapped(mirror, samples, surface.vertices)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from ..geometry.mesh import Mesh
+from ..geometry.parts import Parts
 from ..geometry.primitives import adjacency, half_edges, unique_edges
-from ..geometry.welding import twins
 
 _REACHES = (0.04, 0.2, np.inf)  # at unit area. Most misses are short, and a search that stops early is far quicker
 _CELLS = 20_000_000  # distances held at a time
@@ -17,8 +17,12 @@ def geodesic_misses(mesh: Mesh, found: np.ndarray, true: np.ndarray) -> np.ndarr
     Seams are closed first. Between loose parts, where there is no path, it is the straight line.
     """
     points = mesh.vertices / mesh.size()
-    twin = twins(points, mesh.triangles)
-    found, true, edges = twin[found], twin[true], unique_edges(half_edges(twin[mesh.triangles]))[0]
+    welded_index = Parts(mesh).welded_index
+    found, true, edges = (
+        welded_index[found],
+        welded_index[true],
+        unique_edges(half_edges(welded_index[mesh.triangles]))[0],
+    )
     graph = adjacency(edges, len(points), np.linalg.norm(np.subtract(*points[edges.T]), axis=1) + 1e-12)
     misses = np.where(found == true, 0, np.inf)
     for reach in _REACHES:

@@ -46,11 +46,10 @@ class _Figure:
         """For each pixel: the vertices' values there, and the light, which is 0 off the mesh."""
         across, down = np.meshgrid(*[np.linspace(-0.54, 0.54, size)] * 2)
         origins = np.column_stack([side * across.ravel(), -down.ravel(), np.full(size * size, float(side))])
-        faces, weights = self.finder.hits(origins, np.tile([0.0, 0, -side], (len(origins), 1)))
-        corners = self.finder.triangles[faces]
-        normals = unit(area_vectors(self.finder.vertices, corners))
-        shade = (0.5 + 0.5 * np.abs(normals @ (_LIGHT * [side, 1, side]))) * (faces >= 0)
-        return np.einsum("nk,nkd->nd", weights, values[corners]), shade.reshape(size, size)
+        hits = self.finder.hits(origins, np.tile([0.0, 0, -side], (len(origins), 1)))
+        normals = unit(area_vectors(self.finder.vertices, hits.corners))
+        shade = (0.5 + 0.5 * np.abs(normals @ (_LIGHT * [side, 1, side]))) * (hits.faces >= 0)
+        return hits.interpolate(values), shade.reshape(size, size)
 
 
 def _pattern(points: np.ndarray, source: _Figure) -> np.ndarray:

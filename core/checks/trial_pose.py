@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.spatial.transform import Rotation
 
 from ..geometry.mesh import Mesh
-from ..geometry.primitives import applied, unit
+from ..geometry.primitives import matvec, unit
 from ..matching.correspondence import Correspondence
 from ..runtime.progress import Progress, silent
 from ..transfer.rig.fitting import fit_rig, skinned
@@ -38,7 +38,7 @@ def trial_pose(
 
     def motions(heads: np.ndarray, turns: np.ndarray) -> np.ndarray:
         posed = np.tile(np.eye(4), (len(bones), 1, 1))
-        posed[:, :3] = np.dstack([turns, heads - applied(turns, heads)])
+        posed[:, :3] = np.dstack([turns, heads - matvec(turns, heads)])
         for bone, anchor in rig.anchors.items():
             posed[bone] = posed[anchor] @ posed[bone] if anchor >= 0 else np.eye(4)
         return posed[:, :3]

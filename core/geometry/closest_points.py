@@ -5,7 +5,9 @@ from copy import copy
 import igl
 import numpy as np
 
-from .primitives import barycentric, in_chunks, inside, lengths
+from .mesh import Mesh
+from .primitives import barycentric, clamp_barycentric, in_chunks, lengths
+from .surface_points import SurfacePoints, at_corners
 
 
 class Finder:
@@ -22,28 +24,31 @@ class Finder:
         other.triangles = np.ascontiguousarray(triangles, np.int64)
         return other
 
-    def __call__(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each point, the nearest triangle and the barycentric weights (n, 3) of the nearest place in it."""
-        faces, feet = self.search(points)
-        return faces, in_chunks(self._weights, faces, feet)
+    def locate(self, points: np.ndarray) -> SurfacePoints:
+        """The closest surface point to each."""
+        return self.as_surface_points(*self.search(points))
+
+    def as_surface_points(self, faces: np.ndarray, positions: np.ndarray) -> SurfacePoints:
+        """From triangles, and a position in each."""
+        return SurfacePoints(self.triangles, faces, in_chunks(self._weights, faces, positions))
 
     def _weights(self, faces: np.ndarray, feet: np.ndarray) -> np.ndarray:
-        return inside(barycentric(feet, self.vertices.take(self.triangles[faces], axis=0)))
+        return clamp_barycentric(barycentric(feet, self.vertices.take(self.triangles[faces], axis=0)))
 
-    def hits(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first triangle on each ray, or -1, and the weights there."""
+    def hits(self, origins: np.ndarray, directions: np.ndarray) -> SurfacePoints:
+        """The first point on each ray. Its face is -1 if the ray escapes."""
         # libigl takes a ray for parallel where its length times a triangle's area is under 1e-6, so they are long.
         faces, _, shares = self.tree.intersect_ray_first(self.vertices, self.triangles, origins, 1e12 * directions)
         shares[faces < 0] = 0  # it leaves those unset
-        return faces, np.column_stack([1 - shares.sum(axis=1), shares])
+        return SurfacePoints(self.triangles, faces, np.column_stack([1 - shares.sum(axis=1), shares]))
 
     def depths(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """How far each ray goes before it hits, or infinity."""
-        faces, weights = self.hits(origins, directions)
-        ends = np.einsum("nk,nkd->nd", weights, self.vertices[self.triangles[faces]])
-        return np.where(faces >= 0, lengths(ends - origins), np.inf)
+        hits = self.hits(origins, directions)
+        return np.where(hits.faces >= 0, lengths(hits.interpolate(self.vertices) - origins), np.inf)
 
-    def feet(self, points: np.ndarray) -> np.ndarray:
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """(n, 3) the closest position on the surface to each."""
         return self.search(points)[1]
 
     def search(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,9 +72,22 @@ class PartFinder:
         faces, feet = self.finder.search(points + np.outer(parts, self.step))
         return faces, feet - np.outer(parts, self.step)
 
+    def locate(self, points: np.ndarray, parts: np.ndarray) -> SurfacePoints:
+        return self.finder.locate(points + np.outer(parts, self.step))
 
-def closest_points(points: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return Finder(vertices, triangles)(points)
+
+def closest_points(points: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> SurfacePoints:
+    return Finder(vertices, triangles).locate(points)
+
+
+def at_vertices(mesh: Mesh, vertices: np.ndarray) -> SurfacePoints:
+    """Vertices as surface points. One that is in no face gets the closest point that is."""
+    corner_of = np.full(len(mesh.vertices), -1)
+    corner_of[mesh.triangles.ravel()] = np.arange(mesh.triangles.size)
+    points = at_corners(mesh.triangles, corner_of[vertices])
+    if (loose := points.faces < 0).any():
+        return points.with_rows(loose, closest_points(mesh.vertices[vertices[loose]], mesh.vertices, mesh.triangles))
+    return points
 
 
 def closest_within(points: np.ndarray, corners: np.ndarray) -> np.ndarray:

@@ -49,20 +49,20 @@ class Clusters:
         shortest = 0.3 * np.sqrt(self.areas.mean())  # two centroids can all but coincide, as on a thin plate
         return np.linalg.norm(self.borders, axis=1) / np.maximum(self.lengths(), shortest) + 1e-3
 
-    def blurred(self, values: np.ndarray, rounds: int) -> np.ndarray:
+    def blur(self, values: np.ndarray, rounds: int) -> np.ndarray:
         """Values on the patches, averaged with their neighbours' so many times."""
         flat = values.reshape(len(values), -1)
         for _ in range(rounds):
-            flat = self._blur @ flat
+            flat = self._averaging @ flat
         return flat.reshape(values.shape)
 
     @cached_property
-    def _blur(self) -> sparse.csr_array:
+    def _averaging(self) -> sparse.csr_array:
         near = adjacency(self.edges, len(self), self.conductances())
         near += sparse.diags_array(near.sum(axis=1) / 3 + 1e-12)
         return sparse.diags_array(1 / near.sum(axis=1)) @ near
 
-    def merged(self, labels: np.ndarray) -> "Clusters":
+    def merge(self, labels: np.ndarray) -> "Clusters":
         """One patch for each label. Borders add as vectors, so their zigzag cancels and any tessellation agrees."""
         count = labels.max() + 1
         ends = labels[self.edges]
@@ -78,7 +78,7 @@ class Clusters:
             sum_by(edge, borders, len(edges)),
         )
 
-    def only(self, kept: np.ndarray) -> "Clusters":
+    def subset(self, kept: np.ndarray) -> "Clusters":
         """The patches where the mask `kept` holds."""
         inner = kept[self.edges].all(axis=1)
         edges = (np.cumsum(kept) - 1)[self.edges[inner]]
@@ -96,7 +96,7 @@ def vertex_clusters(vertices: np.ndarray, triangles: np.ndarray) -> Clusters:
     return Clusters(vertices, normals, areas, half_edges(triangles), borders)
 
 
-def grid_labels(vertices: np.ndarray, edges: np.ndarray, spacing: float) -> np.ndarray:
+def grid_clustering(vertices: np.ndarray, edges: np.ndarray, spacing: float) -> np.ndarray:
     """Group the vertices that share a box of a grid and are connected inside it, so that nearby sheets stay apart."""
     box = np.floor(vertices / spacing + 0.37).astype(np.int64)  # off-centre: models put whole loops on x = 0
     return components(edges[(box[edges[:, 0]] == box[edges[:, 1]]).all(axis=1)], len(vertices))

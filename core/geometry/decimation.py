@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from .boundaries import boundary_vertices
-from .closest_points import Finder, closest_points
+from .closest_points import Finder, at_vertices, closest_points
 from .mesh import Mesh, triangle_keys
 from .primitives import (
     adjacency,
@@ -22,8 +22,8 @@ from .primitives import (
     mean_by,
     vertex_areas,
 )
-from .surface_points import SurfacePoints, at_vertices
-from .welding import joined
+from .surface_points import SurfacePoints
+from .welding import weld_boundary
 
 DENSE = 60_000  # vertices: past this a mesh is reduced
 ENOUGH = 30_000  # vertices to reduce to, with which lids, lips and fingers keep their shape
@@ -46,41 +46,37 @@ class Decimated:
     def places(self, places: SurfacePoints) -> SurfacePoints:
         if self.mesh is self.full:
             return places
-        return self._located(places.of(self.full.vertices), self.cluster_of[places.nearest_vertices()])
+        return self._located(places.interpolate(self.full.vertices), self.cluster_of[places.nearest_vertices()])
 
     @cached_property
     def vertices(self) -> SurfacePoints:
         """Where each of the full mesh's is on the light one."""
         return self._located(self.full.vertices, self.cluster_of)
 
-    def on_full(self, points: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The full mesh's triangle and weights at points of the light one, each of which is beside a known cluster."""
+    def on_full(self, points: np.ndarray, clusters: np.ndarray) -> SurfacePoints:
+        """Points of the light mesh, each of which is beside a known cluster, on the full one."""
         if self.mesh is self.full:
-            return self._finder(points)
+            return self._finder.locate(points)
         # Many small trees are built in a fraction of the time and memory of one large one.
-        faces, weights = np.zeros(len(points), np.int64), np.zeros((len(points), 3))
+        faces, barycentric = np.zeros(len(points), np.int64), np.zeros((len(points), 3))
         districts = _rows_by(self._districts[clusters], self._districts.max() + 1)
         for rows in filter(len, np.split(districts.indices, districts.indptr[1:-1])):
             near = self._faces[np.unique(self._near[np.unique(clusters[rows])].indices)].indices
-            found, weights[rows] = closest_points(points[rows], self.full.vertices, self.full.triangles[near])
-            faces[rows] = near[found]
+            closest = closest_points(points[rows], self.full.vertices, self.full.triangles[near])
+            faces[rows], barycentric[rows] = near[closest.faces], closest.barycentric
+        found = SurfacePoints(self.full.triangles, faces, barycentric)
         astray = self._astray(self.cluster_of[self.full.triangles[faces, 0]], clusters)
         # Where the map stretches, the nearest place is rightly some edges away.
         own = self.members[clusters[astray]]
-        astray, own = (
-            part[lengths(self.full.vertices[own] - points[astray]) < self._reach[clusters[astray]]]
-            for part in (astray, own)
-        )
-        if len(astray):
-            faces[astray], weights[astray] = at_vertices(self.full, own)
-        return faces, weights
+        is_near = lengths(self.full.vertices[own] - points[astray]) < self._reach[clusters[astray]]
+        return found.with_rows(astray[is_near], at_vertices(self.full, own[is_near])) if is_near.any() else found
 
     def _located(self, points: np.ndarray, clusters: np.ndarray) -> SurfacePoints:
-        faces, weights = self._finder(points)
-        corners = self.mesh.triangles[faces]
+        closest = self._finder.locate(points)
+        corners, barycentric = closest.corners, closest.barycentric
         astray = self._astray(corners[:, 0], clusters)
-        corners[astray], weights[astray] = clusters[astray, None], [1, 0, 0]
-        return SurfacePoints(corners, weights)
+        corners[astray], barycentric[astray] = clusters[astray, None], [1, 0, 0]
+        return SurfacePoints.between(corners, barycentric)
 
     def _astray(self, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """The rows that are not within two edges: they are on another sheet that touches, such as the other lip."""
@@ -128,9 +124,13 @@ def reduced(full: Mesh) -> Decimated:
     points = (full.vertices - weights @ full.vertices / size**2) / size
     border = np.zeros(count, bool)
     border[boundary_vertices(triangles)] = True
-    twin = joined(points, np.flatnonzero(border))
-    if (twin != np.arange(count)).any():
-        triangles, weights, border = twin[triangles], np.bincount(twin, weights, count), np.zeros(count, bool)
+    welded_index = weld_boundary(points, np.flatnonzero(border))
+    if (welded_index != np.arange(count)).any():
+        triangles, weights, border = (
+            welded_index[triangles],
+            np.bincount(welded_index, weights, count),
+            np.zeros(count, bool),
+        )
         border[boundary_vertices(triangles)] = True
     box = _boxes(points, weights / size**2)
 
@@ -143,7 +143,7 @@ def reduced(full: Mesh) -> Decimated:
         return corners[(a != b) & (b != c) & (c != a)]
 
     labels = components(in_chunks(within_a_box, triangles), count)
-    cluster_of = (np.cumsum(np.bincount(labels[twin]) > 0) - 1)[labels[twin]]
+    cluster_of = (np.cumsum(np.bincount(labels[welded_index]) > 0) - 1)[labels[welded_index]]
     # Open borders stay where they are, as they are matched with each other.
     say = (weights + 1e-30 * size**2) * np.where(border, 1e6, 1)
     vertices, corners = (

@@ -1,8 +1,9 @@
 """Distances along a surface, by the heat method (Crane et al. 2013)."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy import sparse
 
+from .cholesky import Cholesky
 from .clusters import Clusters
 from .primitives import adjacency, blend_matrix, laplacian, unit
 
@@ -11,9 +12,9 @@ def geodesics(patches: Clusters) -> np.ndarray:
     """(n, n) between every two of a few thousand connected patches."""
     count, (first, second) = len(patches), patches.edges.T
     conductances = patches.conductances()
-    stiffness = laplacian(adjacency(patches.edges, count, conductances)).toarray()
+    stiffness = laplacian(adjacency(patches.edges, count, conductances))
     differences = blend_matrix(patches.edges, np.tile([-1.0, 1], (len(first), 1)), count)
-    heat = cho_solve(cho_factor(np.diag(patches.areas) + patches.areas.mean() * stiffness), np.eye(count))
+    heat = Cholesky(sparse.diags_array(patches.areas) + patches.areas.mean() * stiffness).solve(np.eye(count))
     # Its logarithm falls the same way, and evenly, so that a difference between neighbours means the same all round.
     rises = (differences @ -np.log(np.maximum(heat, 1e-300))).astype(np.float32)
     spans = patches.points[second] - patches.points[first]
@@ -23,7 +24,8 @@ def geodesics(patches: Clusters) -> np.ndarray:
     wanted = np.einsum("den,ed->en", np.array([ends @ slope for slope in slopes]), spans / 2)
     for end, sign in ((first, 1), (second, -1)):  # at the heat's own patch the slope has no direction
         wanted[np.arange(len(end)), end] = sign * patches.lengths()
-    # The constant makes the system definite, and comes off again below.
-    found = cho_solve(cho_factor(stiffness + 1 / count), differences.T @ (conductances[:, None] * wanted))
+    # Holding one point makes the system definite. That adds a constant, which comes off again below.
+    poisson = Cholesky(stiffness + sparse.diags_array(np.eye(1, count)[0]))
+    found = poisson.solve(differences.T @ (conductances[:, None] * wanted))
     found -= found.diagonal().copy()
     return np.maximum(found + found.T, 0) / 2

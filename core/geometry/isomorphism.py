@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import breadth_first_order
 from scipy.spatial import cKDTree
 
 from .mesh import Mesh
+from .parts import Parts
 from .primitives import best_by, components, edge_keys, half_edges, in_chunks
-from .welding import twins
 
 _TRIES = 6  # starting places for each part: a symmetric part fits itself in several ways
 _FARTHEST = 0.1  # at unit area: a renumbering this far from the match is a coincidence
@@ -45,7 +45,7 @@ def same_order(source: Mesh, target: Mesh) -> bool:
     """
     if source.vertices.shape != target.vertices.shape or not np.array_equal(source.triangles, target.triangles):
         return False
-    first, second = (_welded(mesh) for mesh in (source, target))
+    first, second = (Parts(mesh).welded_triangles for mesh in (source, target))
     return np.array_equal(first, second) or len(np.unique(source.triangles)) < source.triangles.size / 3
 
 
@@ -57,7 +57,7 @@ def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray |
     """
     if source.triangles.shape != target.triangles.shape:
         return None
-    corners = [_welded(mesh) for mesh in (source, target)]
+    corners = [Parts(mesh).welded_triangles for mesh in (source, target)]
     ours, theirs = (np.bincount(np.bincount(one.ravel()))[1:] for one in corners)  # how many of each valence
     if not np.array_equal(ours, theirs):
         return None
@@ -98,10 +98,6 @@ def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray |
     step = len(same) // 100_000 + 1
     misses = np.linalg.norm(source.vertices[a.ends[same[::step], 0]] - matched[b.ends[::step, 0]], axis=1)
     return same if np.median(misses) < _FARTHEST * size else None
-
-
-def _welded(mesh: Mesh) -> np.ndarray:
-    return twins(mesh.vertices / mesh.size(), mesh.triangles)[mesh.triangles]
 
 
 def _web(triangles: np.ndarray) -> _Web:

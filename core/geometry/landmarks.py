@@ -9,8 +9,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..errors import MeshkinError
+from .closest_points import at_vertices
 from .mesh import Mesh
-from .surface_points import SurfacePoint, SurfacePoints, at_vertices
+from .surface_points import SurfacePoint, SurfacePoints
 
 MOST_LANDMARKS = 2000
 _SAME = 1e-6  # at unit area
@@ -30,12 +31,12 @@ class Landmarks:
         return Landmarks(self.source[rows], self.target[rows])
 
 
-_NOWHERE = SurfacePoints(np.zeros((0, 3), np.int64), np.zeros((0, 3)))
+_NOWHERE = SurfacePoints.between(np.zeros((0, 3), np.int64), np.zeros((0, 3)))
 NO_LANDMARKS = Landmarks(_NOWHERE, _NOWHERE)
 
 
-def checked_landmarks(pairs: Pairs | None, source: Mesh, target: Mesh) -> tuple[Landmarks, np.ndarray]:
-    """The landmarks without repeats, and the source triangle of each."""
+def checked_landmarks(pairs: Pairs | None, source: Mesh, target: Mesh) -> Landmarks:
+    """Without repeats. A target vertex stays that very vertex, even if it is in no face."""
     if not (isinstance(source, Mesh) and isinstance(target, Mesh)):
         raise MeshkinError("The source and the target must each be a meshkin.Mesh(vertices, triangles).")
     try:
@@ -44,34 +45,47 @@ def checked_landmarks(pairs: Pairs | None, source: Mesh, target: Mesh) -> tuple[
         raise MeshkinError("Landmarks must have the shape (n, 2): a [source, target] pair for each.") from error
     if len(rows) > MOST_LANDMARKS:
         raise MeshkinError(f"There are {len(rows):,} landmarks, and the limit is {MOST_LANDMARKS:,}.")
-    (faces, ours), (_, theirs) = (_places([row[k] for row in rows], mesh) for k, mesh in enumerate((source, target)))
-    if (vertices := np.flatnonzero(faces < 0)).size:
-        faces[vertices], ours.weights[vertices] = at_vertices(source, ours.corners[vertices, 0])
-    landmarks = Landmarks(SurfacePoints(source.triangles[faces], ours.weights), theirs)
-    distinct = _distinct(landmarks, source, target) if rows else np.zeros(0, bool)
-    return landmarks[distinct], faces[distinct]
+    if not rows:
+        return NO_LANDMARKS
+    sources, targets = zip(*rows, strict=True)
+    landmarks = Landmarks(_on_source(sources, source), _on_target(targets, target))
+    return landmarks[_distinct(landmarks, source, target)]
 
 
-def _places(points: list[Any], mesh: Mesh) -> tuple[np.ndarray, SurfacePoints]:
-    """Each one's triangle, which is -1 for a vertex, and its place."""
+def _on_source(points: Sequence[Any], mesh: Mesh) -> SurfacePoints:
+    faces, corners, barycentric = _checked(points, mesh)
+    given = SurfacePoints(mesh.triangles, faces, barycentric)
+    return given.with_rows(faces < 0, at_vertices(mesh, corners[faces < 0, 0]))
+
+
+def _on_target(points: Sequence[Any], mesh: Mesh) -> SurfacePoints:
+    return SurfacePoints.between(*_checked(points, mesh)[1:])
+
+
+def _checked(points: Sequence[Any], mesh: Mesh) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each one's triangle, which is -1 for a vertex; its corners; and their weights."""
     faces, corners = np.full(len(points), -1), np.zeros((len(points), 3), np.int64)
-    weights = np.tile([1.0, 0, 0], (len(points), 1))
+    barycentric = np.tile([1.0, 0, 0], (len(points), 1))
     for row, point in enumerate(points):
-        if not isinstance(point, SurfacePoint):
+        if isinstance(point, SurfacePoint):
+            faces[row] = _index(point.triangle, "triangle", len(mesh.triangles), mesh)
+            corners[row], barycentric[row] = mesh.triangles[faces[row]], _weights(point, mesh)
+        else:
             corners[row] = _index(point, "vertex", len(mesh.vertices), mesh)
-            continue
-        faces[row] = _index(point.triangle, "triangle", len(mesh.triangles), mesh)
-        try:
-            shares = np.array(point.barycentric, float).reshape(3)
-        except (TypeError, ValueError):
-            shares = np.zeros(3)
-        if not (shares.min() > -1e-3 and abs(shares.sum() - 1) < 1e-3):
-            raise MeshkinError(
-                f"A landmark is off triangle {faces[row]} of {mesh.name}: it needs three weights, none negative, "
-                f"that sum to 1, and not {point.barycentric}."
-            )
-        corners[row], weights[row] = mesh.triangles[faces[row]], shares.clip(0) / shares.clip(0).sum()
-    return faces, SurfacePoints(corners, weights)
+    return faces, corners, barycentric
+
+
+def _weights(point: SurfacePoint, mesh: Mesh) -> np.ndarray:
+    try:
+        weights = np.array(point.barycentric, float).reshape(3)
+    except (TypeError, ValueError):
+        weights = np.zeros(3)
+    if not (weights.min() > -1e-3 and abs(weights.sum() - 1) < 1e-3):
+        raise MeshkinError(
+            f"A landmark is off triangle {point.triangle} of {mesh.name}: it needs three weights, none negative, "
+            f"that sum to 1, and not {point.barycentric}."
+        )
+    return weights.clip(0) / weights.clip(0).sum()
 
 
 def _index(value: Any, kind: str, count: int, mesh: Mesh) -> int:
@@ -83,7 +97,7 @@ def _index(value: Any, kind: str, count: int, mesh: Mesh) -> int:
 
 
 def _distinct(landmarks: Landmarks, source: Mesh, target: Mesh) -> np.ndarray:
-    ours, theirs = landmarks.source.of(source.vertices), landmarks.target.of(target.vertices)
+    ours, theirs = landmarks.source.interpolate(source.vertices), landmarks.target.interpolate(target.vertices)
     first, second = cKDTree(theirs).query_pairs(_SAME * target.size(), output_type="ndarray").T
     # Two vertices at one place may be two shells that touch, such as lips, and may then go to different places.
     vertices = landmarks.target.nearest_vertices()

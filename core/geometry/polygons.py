@@ -8,8 +8,8 @@ import numpy as np
 
 from .closest_points import Finder
 from .mesh import Mesh
-from .primitives import components, half_edges, unique_edges, vertex_areas
-from .welding import twins
+from .parts import Parts
+from .primitives import half_edges, unique_edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,27 +40,12 @@ class Polygons:
         return gathered
 
     @cached_property
+    def parts(self) -> Parts:
+        return Parts(self.mesh)
+
+    @property
     def size(self) -> float:
-        return self.mesh.size()
-
-    @cached_property
-    def twin(self) -> np.ndarray:
-        """(vertices,) the one that stands for each, where the mesh is split along seams."""
-        return twins(self.mesh.vertices / self.size, self.mesh.triangles)
-
-    @cached_property
-    def welded(self) -> np.ndarray:
-        return self.twin[self.mesh.triangles]
-
-    @cached_property
-    def part(self) -> np.ndarray:
-        """(vertices,) the loose part that each is in."""
-        return np.unique(components(half_edges(self.welded), len(self.twin))[self.twin], return_inverse=True)[1]
-
-    @cached_property
-    def areas(self) -> np.ndarray:
-        """(vertices,) summing to 1."""
-        return vertex_areas(self.mesh.vertices, self.mesh.triangles) / self.size**2
+        return self.parts.size
 
     @cached_property
     def following(self) -> np.ndarray:

@@ -25,7 +25,7 @@ def smoothstep(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return share * share * (3 - 2 * share)
 
 
-def applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def matvec(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """(n, 3): each of the vectors through its own matrix."""
     return np.einsum("nij,nj->ni", matrices, vectors)
 
@@ -147,7 +147,7 @@ def barycentric(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
     return np.divide(np.hstack([total - b - c, b, c]), total, out=np.full((len(b), 3), 1 / 3), where=total > 0)
 
 
-def inside(weights: np.ndarray) -> np.ndarray:
+def clamp_barycentric(weights: np.ndarray) -> np.ndarray:
     """Barycentric weights with rounding's small excursions taken back into the triangle."""
     weights = np.maximum(weights, 0)
     return weights / (weights @ np.ones((3, 1)))

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .clusters import Clusters, voronoi
-from .primitives import best_by, mean_by
+from .mesh import Mesh
+from .primitives import areas, best_by, mean_by
+from .surface_points import SurfacePoints
 
 NODES_EACH = 3  # the fewest patches of the skin to a sample, with which the samples still come out even
 _LLOYD_ROUNDS = 4
@@ -28,7 +30,7 @@ def sampled(skin: Clusters, count: int, coarser: np.ndarray) -> Samples:
     for _ in range(_LLOYD_ROUNDS):
         nodes = middles(skin, voronoi(paths, nodes))
     sample_of = voronoi(paths, nodes)
-    return Samples(skin.merged(sample_of), nodes, sample_of)
+    return Samples(skin.merge(sample_of), nodes, sample_of)
 
 
 def middles(skin: Clusters, labels: np.ndarray) -> np.ndarray:
@@ -41,3 +43,10 @@ def middles(skin: Clusters, labels: np.ndarray) -> np.ndarray:
 def seats(skin: Clusters) -> np.ndarray:
     """(nodes, 6). With the normal mixed in, the two faces of something thin each get samples."""
     return np.hstack([skin.points, 0.008 * skin.normals])
+
+
+def even_samples(mesh: Mesh, count: int) -> SurfacePoints:
+    """At random in proportion to the area, and the same on every run."""
+    rng, weights = np.random.default_rng(0), areas(mesh.vertices, mesh.triangles)
+    faces = rng.choice(len(weights), count, p=weights / weights.sum())
+    return SurfacePoints(mesh.triangles, faces, rng.dirichlet(np.ones(3), count))

@@ -1,60 +1,77 @@
 """Points on a mesh's surface."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from .closest_points import closest_points
-from .mesh import Mesh
-from .primitives import areas, blend_matrix
+from .primitives import blend_matrix
 
 
 class SurfacePoint(NamedTuple):
-    """A triangle of a mesh, and the weights of its three corners."""
+    """One of `SurfacePoints`, as users give a landmark: a triangle of a mesh, and the weights of its three corners."""
 
     triangle: int
     barycentric: Sequence[float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SurfacePoints:
-    """Each a blend of three vertices, so that it holds for any mesh that has them."""
+    """They name vertices and no positions, so they hold for the mesh in any pose."""
 
-    corners: np.ndarray  # (n, 3)
-    weights: np.ndarray  # (n, 3)
+    triangles: np.ndarray  # (t, 3) all of the mesh's
+    faces: np.ndarray  # (n,) the triangle that each point is in
+    barycentric: np.ndarray  # (n, 3) the weights of its corners
+
+    @classmethod
+    def between(cls, corners: np.ndarray, barycentric: np.ndarray) -> "SurfacePoints":
+        """Each among three vertices (n, 3), where the mesh's triangles are not at hand."""
+        return cls(corners, np.arange(len(corners)), barycentric)
 
     def __len__(self) -> int:
-        return len(self.corners)
+        return len(self.faces)
 
     def __getitem__(self, rows: np.ndarray) -> "SurfacePoints":
-        return SurfacePoints(self.corners[rows], self.weights[rows])
+        return SurfacePoints(self.triangles, self.faces[rows], self.barycentric[rows])
 
-    def of(self, values: np.ndarray) -> np.ndarray:
+    def __iter__(self) -> Iterator[SurfacePoint]:
+        return map(SurfacePoint, self.faces.tolist(), map(tuple, self.barycentric.tolist()))
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        """(n, 3) the vertices that the weights belong to."""
+        return self.triangles[self.faces]
+
+    def blend(self, vertex_count: int) -> sparse.csr_array:
+        """(n, vertices): the interpolation as a matrix."""
+        return blend_matrix(self.corners, self.barycentric, vertex_count)
+
+    def interpolate(self, values: np.ndarray) -> np.ndarray:
         """(n, d) from values (vertices, d)."""
-        return blend_matrix(self.corners, self.weights, len(values)) @ values
+        return self.blend(len(values)) @ values
 
     def nearest_vertices(self) -> np.ndarray:
-        return self.corners[np.arange(len(self)), self.weights.argmax(axis=1)]
+        """(n,) the corner with the largest weight."""
+        return self.triangles[self.faces, self.barycentric.argmax(axis=1)]
 
-    def on_vertices(self) -> np.ndarray:
+    def are_vertices(self) -> np.ndarray:
         """(n,) whether each is a vertex itself."""
-        return self.weights.max(axis=1, initial=0) > 1 - 1e-9
+        return self.barycentric.max(axis=1, initial=0) > 1 - 1e-9
+
+    def renumbered(self, new_index: np.ndarray) -> "SurfacePoints":
+        """For a mesh in which vertex `v` is `new_index[v]`."""
+        return SurfacePoints.between(new_index[self.corners], self.barycentric)
+
+    def with_rows(self, rows: np.ndarray, others: "SurfacePoints") -> "SurfacePoints":
+        """With these rows replaced by other points of the same triangles."""
+        faces, barycentric = self.faces.copy(), self.barycentric.copy()
+        faces[rows], barycentric[rows] = others.faces, others.barycentric
+        return SurfacePoints(self.triangles, faces, barycentric)
 
 
-def at_vertices(mesh: Mesh, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A triangle and weights for each vertex. One in no face gets the nearest point that is."""
-    corner = np.full(len(mesh.vertices), -1)
-    corner[mesh.triangles.ravel()] = np.arange(mesh.triangles.size)
-    faces, weights = corner[vertices] // 3, np.eye(3)[corner[vertices] % 3]
-    if (loose := faces < 0).any():
-        faces[loose], weights[loose] = closest_points(mesh.vertices[vertices[loose]], mesh.vertices, mesh.triangles)
-    return faces, weights
-
-
-def even_samples(mesh: Mesh, count: int) -> tuple[np.ndarray, SurfacePoints]:
-    """Places spread evenly over the area, the same on every run, and the triangle of each."""
-    rng, weights = np.random.default_rng(0), areas(mesh.vertices, mesh.triangles)
-    faces = rng.choice(len(weights), count, p=weights / weights.sum())
-    return faces, SurfacePoints(mesh.triangles[faces], rng.dirichlet(np.ones(3), count))
+def at_corners(triangles: np.ndarray, corners: np.ndarray) -> SurfacePoints:
+    """Corner `3 t + k` is corner `k` of triangle `t`."""
+    return SurfacePoints(triangles, corners // 3, np.eye(3)[corners % 3])

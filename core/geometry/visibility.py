@@ -29,5 +29,5 @@ def open_sides(finder: Finder, probes: np.ndarray) -> np.ndarray:
         for side, sign in enumerate((1, -1)):
             directions = sign * ray @ frames[unsettled]
             origins = centres[unsettled] + _CLEARANCE * directions
-            escaped[unsettled, side] = finder.hits(origins, directions)[0] < 0
+            escaped[unsettled, side] = finder.hits(origins, directions).faces < 0
     return escaped

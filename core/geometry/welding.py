@@ -11,15 +11,15 @@ from .primitives import areas, components
 TOLERANCE = 2e-6
 
 
-def twins(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+def weld(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """For each vertex of a mesh of unit area, the first vertex that is the same point of the same surface.
 
     Only vertices on open borders are joined, so closed shells that merely touch stay apart.
     """
-    return joined(vertices, boundary_vertices(triangles))
+    return weld_boundary(vertices, boundary_vertices(triangles))
 
 
-def joined(vertices: np.ndarray, border: np.ndarray) -> np.ndarray:
+def weld_boundary(vertices: np.ndarray, border: np.ndarray) -> np.ndarray:
     """The same, given the vertices that are on open borders."""
     # Exact twins go first: the pair search is quadratic in the number of vertices at one place.
     places, place = np.unique(vertices[border], axis=0, return_inverse=True)
@@ -38,7 +38,7 @@ def sound_faces(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return np.flatnonzero(fresh & (areas(vertices, triangles) > 1e-18))
 
 
-def wound(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def orient_sheets(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The triangles with each sheet wound as most of it was, and the sheet of each triangle."""
     turned, sheet = igl.bfs_orient(triangles)
     flipped = np.bincount(sheet, (turned != triangles).any(axis=1)) > np.bincount(sheet) / 2

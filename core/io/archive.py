@@ -41,4 +41,6 @@ def read_archive(where: Path | bytes, kind: str, version: int) -> dict[str, np.n
         raise MeshkinError(
             f"{path} has format version {found}, and this release reads up to {version}. Update Meshkin."
         )
+    if found < version:
+        raise MeshkinError(f"{path} has format version {found}, which no release has written. Make it again.")
     return arrays

@@ -76,7 +76,7 @@ def write_pairs(
     entries = [
         {"name": name}
         | {
-            role: {"vertices": side[name].corners[0].tolist(), "weights": side[name].weights[0].tolist()}
+            role: {"vertices": side[name].corners[0].tolist(), "weights": side[name].barycentric[0].tolist()}
             for role, side in (("source", ours), ("target", theirs))
             if name in side
         }
@@ -87,8 +87,7 @@ def write_pairs(
 
 
 def surface_points(mesh: Mesh, points: Iterable[np.ndarray]) -> list[SurfacePoint]:
-    faces, weights = Finder(mesh.vertices, mesh.triangles)(np.reshape(list(points), (-1, 3)))
-    return [SurfacePoint(face, tuple(shares)) for face, shares in zip(faces.tolist(), weights.tolist(), strict=True)]
+    return list(Finder(mesh.vertices, mesh.triangles).locate(np.reshape(list(points), (-1, 3))))
 
 
 def read_wrap(path: Path, polygons: Polygons) -> Named:
@@ -128,7 +127,7 @@ def read_picked(path: Path, mesh: Mesh, to_world: np.ndarray) -> Named:
         raise MeshkinError(f"{path} has no usable picked points.")
     choices = [turned @ to_world[:3, :3].T + to_world[:3, 3] for turned in (own, own @ _FROM_Y_UP)]
     finder = Finder(mesh.vertices, mesh.triangles)
-    gaps = [np.linalg.norm(finder.feet(one) - one, axis=1).max() / mesh.size() for one in choices]
+    gaps = [np.linalg.norm(finder.project(one) - one, axis=1).max() / mesh.size() for one in choices]
     if min(gaps) > _ON_THE_SURFACE:
         raise MeshkinError(f"The points of {path} do not lie on {mesh.name}. Were they picked on the other mesh?")
     return dict(zip(points, choices[bool(gaps[0] > _ON_THE_SURFACE)], strict=True))
@@ -168,7 +167,7 @@ def _check_on(mesh: Mesh, points: Named, path: Path) -> None:
     """A vertex in no face, or a blend of vertices that share none, can be anywhere."""
     if points:
         places = np.array(list(points.values()))
-        gaps = np.linalg.norm(Finder(mesh.vertices, mesh.triangles).feet(places) - places, axis=1)
+        gaps = np.linalg.norm(Finder(mesh.vertices, mesh.triangles).project(places) - places, axis=1)
         if gaps.max() > _OFF_THE_MESH * mesh.size():
             raise MeshkinError(f"Point {list(points)[gaps.argmax()]} of {path} is off the surface of {mesh.name}.")
 

@@ -80,7 +80,9 @@ def _matched(source: CloseUp, target: CloseUp, landmarks: Landmarks, closest: bo
     ours, theirs = source.shape, target.shape
     key = (
         weakref.ref(ours),
-        digest(*(values for side in (landmarks.source, landmarks.target) for values in vars(side).values())),
+        digest(
+            *(values for side in (landmarks.source, landmarks.target) for values in (side.corners, side.barycentric))
+        ),
     )
     if key not in target.latest:
         wrapped = wrap(ours, theirs, match_cells(ours, theirs, landmarks), landmarks, CLOSEST if closest else CLOSE)
@@ -104,7 +106,7 @@ def _wanted(source: Shape, target: Shape, placement: Placement) -> Iterator[tupl
 def _regions(shape: Shape) -> Iterator[Region]:
     for share in shape.closeup_shares.T:
         vertices = shape.on_vertices(share) > 0.5
-        fineness = len(np.unique(shape.surface.twin[vertices])) / max((share > 0.5).sum(), 1)
+        fineness = len(np.unique(shape.surface.welded_index[vertices])) / max((share > 0.5).sum(), 1)
         yield Region(vertices, fineness, np.average(share, weights=shape.surface.skin.areas) > WHOLE)
 
 
@@ -117,7 +119,7 @@ def _is_settled(source: Shape, target: Shape, placement: Placement, region: np.n
     is_locked = placement.locked[region].mean() > 0.7
     if not (is_locked or coarse):
         return False
-    region = region & (target.surface.twin == np.arange(len(region)))
+    region = region & (target.surface.welded_index == np.arange(len(region)))
     faces, feet = source.surface.finder.search(placement.points[region])
     if is_locked and np.quantile(np.linalg.norm(feet - placement.points[region], axis=1), 0.98) < SETTLED:
         return True
@@ -158,6 +160,7 @@ def _within(landmarks: Landmarks, source: CloseUp, target: CloseUp) -> Landmarks
     sides = [(landmarks.source, source.vertices), (landmarks.target, target.vertices)]
     kept = np.all([np.isin(places.corners, vertices).all(axis=1) for places, vertices in sides], axis=0)
     ours, theirs = (
-        SurfacePoints(np.searchsorted(vertices, places.corners), places.weights) for places, vertices in sides
+        SurfacePoints.between(np.searchsorted(vertices, places.corners), places.barycentric)
+        for places, vertices in sides
     )
     return Landmarks(ours, theirs)[kept]

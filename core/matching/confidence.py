@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 from ..analysis.shape import FAMILIAR, Shape
 from ..geometry.landmarks import Landmarks
-from ..geometry.primitives import applied, smoothstep
+from ..geometry.primitives import matvec, smoothstep
 from ..geometry.spectrum import heat_signatures
 from .coarse import CellMatch
 from .correspondence import Correspondence
@@ -34,7 +34,7 @@ def node_confidence(source: Shape, target: Shape, cells: CellMatch, wrap: Wrap, 
     )
     doubt = unlike / UNLIKE + strain(target, wrap) / STRAIN + (wrap.drift / DRIFT) ** 2
     doubt += ((ours - theirs) / STRANGENESS) ** 4 + (1 - min(ours, theirs)) * unused / UNUSED
-    trust = wrap.presence * np.exp(-skin.blurred(doubt, 6))
+    trust = wrap.presence * np.exp(-skin.blur(doubt, 6))
     return 1 - (1 - trust) * (1 - _near(target, landmarks, VOUCHED))
 
 
@@ -44,7 +44,7 @@ def weakest_vertex(target: Shape, trust: np.ndarray, presence: np.ndarray, landm
     # A landmark is of less use on something that the source does not have.
     doubt = target.on_cells(((1 - trust) * (0.3 + presence))[:, None])[:, 0]
     tips = heat_signatures(proxy.eigenvalues, proxy.basis, [2e-3])[:, 0]
-    worth = target.on_nodes(proxy.cells.blurred(doubt, 6) * np.exp(0.3 * tips)) * (1 - _near(target, landmarks, 0.08))
+    worth = target.on_nodes(proxy.cells.blur(doubt, 6) * np.exp(0.3 * tips)) * (1 - _near(target, landmarks, 0.08))
     choices = np.unique(surface.faces)
     nodes = surface.node_of_mesh[choices]
     return int(choices[(worth[surface.host_of[nodes]] * surface.visible[nodes]).argmax()])
@@ -67,7 +67,7 @@ def _near(target: Shape, landmarks: Landmarks, reach: float) -> np.ndarray:
 def strain(target: Shape, wrap: Wrap) -> np.ndarray:
     skin = target.surface.skin
     first, second = skin.edges.T
-    expected = applied(wrap.linear[first], skin.points[first] - skin.points[second])
+    expected = matvec(wrap.linear[first], skin.points[first] - skin.points[second])
     found = wrap.positions[first] - wrap.positions[second]
     misfit, length = (
         np.bincount(skin.edges.ravel(), np.repeat((vectors**2).sum(axis=1), 2), len(skin))

@@ -1,7 +1,7 @@
 """The result of a match, and the file that it is kept in."""
 
 import os
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..errors import MeshkinError
 from ..geometry.mesh import Mesh
-from ..geometry.primitives import blend_matrix
+from ..geometry.surface_points import SurfacePoints
 from ..io.archive import packed, read_archive, write_archive
 from ..runtime.threads import each
 
@@ -39,6 +39,29 @@ class Correspondence:
     target_fingerprint: str = ""
     weakest: int = -1  # the target vertex where a landmark would help most, even if none is needed; -1 if none could
     cause: str = ""  # why it is doubtful and what to do, where that is known
+    exact: bool = False  # whether the target has the source's own triangles, so that each vertex is at a vertex
+
+    @classmethod
+    def at(cls, points: SurfacePoints, source: Mesh, confidence: np.ndarray, **rest: Any) -> "Correspondence":
+        return cls(points.faces, points.barycentric, confidence, points.corners, len(source.vertices), **rest)
+
+    @property
+    def points(self) -> SurfacePoints:
+        """A map does not hold the source's triangles, so these have the corners and weights alone."""
+        return SurfacePoints.between(self.corners, self.barycentric)
+
+    def moved_to(self, points: SurfacePoints, source: Mesh) -> "Correspondence":
+        """The same verdict, with other points, which may be on another form of the source."""
+        arrays: dict[str, Any] = {"faces": points.faces, "barycentric": points.barycentric, "corners": points.corners}
+        return replace(self, **arrays, source_vertex_count=len(source.vertices))
+
+    def with_known(self, vertices: np.ndarray, points: SurfacePoints) -> "Correspondence":
+        """With these target vertices sent, for certain, to these points of the source."""
+        known = {"faces": points.faces, "barycentric": points.barycentric, "corners": points.corners, "confidence": 1}
+        arrays = {name: getattr(self, name).copy() for name in known}
+        for name, values in known.items():
+            arrays[name][vertices] = values
+        return replace(self, **arrays)
 
     @property
     def doubtful(self) -> bool:
@@ -68,7 +91,7 @@ class Correspondence:
 
     def blend(self) -> sparse.csr_array:
         """(target vertices, source vertices): the interpolation as a matrix."""
-        return blend_matrix(self.corners, self.barycentric, self.source_vertex_count)
+        return self.points.blend(self.source_vertex_count)
 
     def of_vertices(self, rows: np.ndarray) -> "Correspondence":
         """The match of these target vertices alone."""
@@ -83,7 +106,7 @@ class Correspondence:
 
     def nearest_vertices(self) -> np.ndarray:
         """(target vertices,) the source vertex with the largest weight."""
-        return self.corners[np.arange(len(self.corners)), self.barycentric.argmax(axis=1)]
+        return self.points.nearest_vertices()
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
@@ -97,9 +120,10 @@ class Correspondence:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | bytes) -> "Correspondence":
-        # Earlier versions lack fields that have a default.
-        arrays = {one.name: np.array(one.default) for one in fields(cls) if one.default is not MISSING}
-        arrays |= read_archive(path if isinstance(path, bytes) else Path(path), FORMAT, VERSION)
+        arrays = read_archive(path if isinstance(path, bytes) else Path(path), FORMAT, VERSION)
+        # These arrays are optional. Where `exact` is absent, a quality of 1 marks a copy.
+        optional = {"weakest": -1, "cause": "", "exact": np.array_equal(arrays.get("quality", 0), 1)}
+        arrays = {name: np.array(value) for name, value in optional.items()} | arrays
         if damage := _damage(arrays):
             raise MeshkinError(f"{'The stored map' if isinstance(path, bytes) else path} is damaged: {damage}.")
         values: dict[str, Any] = {name: one if one.ndim else one.item() for name, one in arrays.items()}

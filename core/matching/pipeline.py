@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.spatial import cKDTree
 
 from ..analysis.cache import ShapeCache
-from ..analysis.characters import survey
+from ..analysis.characters import label_characters
 from ..analysis.network.model import Model, chosen_model
 from ..analysis.shape import Shape
 from ..geometry.landmarks import Landmarks, Pairs, checked_landmarks
 from ..geometry.mesh import Mesh
-from ..geometry.welding import twins
+from ..geometry.welding import weld
 from ..runtime.backend import Backend, check_device, need_torch, on_device
 from ..runtime.progress import Progress, silent, within
 from ..runtime.threads import all_cores, each, together
@@ -28,7 +28,7 @@ from .projection.placement import placed
 from .projection.vertex_map import Landing
 from .registration.piecewise_rigid_icp import locked
 from .special_cases.dense import carried
-from .special_cases.exact import renumbered_copy, same_order_copy, with_points
+from .special_cases.exact import renumbered_copy, same_order_copy
 from .special_cases.flat import flat_match, is_flat_against
 from .special_cases.garment_fit import as_worn, worn_or_by_shape
 from .special_cases.several_characters import Contents, focused
@@ -49,19 +49,19 @@ def match(
     garment: bool | None = False,
     model: str | os.PathLike[str] | None = None,
     adapt: bool = False,
-    shelf: ShapeCache | None = None,
+    cache: ShapeCache | None = None,
 ) -> Correspondence:
     """Find, for each target vertex, its point on the source.
 
     `landmarks` are [source, target] pairs of vertices or `SurfacePoint`s. The
     vertices to exclude are given as a mask or as indices. `mirrored` matches left with right, and a `garment` is
     matched with the skin that it sits over; with None, Meshkin decides. `model` is a file from `train`, and
-    `adapt` trains on this pair first. A `shelf` keeps prepared shapes between calls.
+    `adapt` trains on this pair first. A `cache` keeps prepared shapes between calls.
     """
-    known, known_faces = checked_landmarks(landmarks, source, target)
+    known = checked_landmarks(landmarks, source, target)
     unused = excluded_vertices(source, exclude_source, known.source)
     unmatched = excluded_vertices(target, exclude_target, known.target)
-    network, shelf = chosen_model(model), shelf or ShapeCache()
+    network, cache = chosen_model(model), cache or ShapeCache()
     check_device(device)
     if adapt:
         need_torch("Adapting to a pair")
@@ -69,18 +69,18 @@ def match(
 
     def match_without(unused: np.ndarray, unmatched: np.ndarray) -> Correspondence:
         (ours, faces), (theirs, _) = included(source, unused), included(target, unmatched)
-        light = each(shelf.reduce, (ours, theirs))
+        light = each(cache.reduce, (ours, theirs))
 
         def by_shape() -> Correspondence:
             cuts = light[0].marked(_beside(source, unused)), light[1].marked(_beside(target, unmatched))
             pairs = Landmarks(light[0].places(known.source), light[1].places(known.target))
-            work = partial(_match_meshes, light[0].mesh, light[1].mesh, pairs, cuts, network, shelf, fit)
+            work = partial(_match_meshes, light[0].mesh, light[1].mesh, pairs, cuts, network, cache, fit)
             return on_device(device, progress, work, lasting=adapt)
 
         if garment:
-            found = as_worn(light[0].mesh, light[1].mesh, shelf)
+            found = as_worn(light[0].mesh, light[1].mesh, cache)
         elif garment is None and not (len(known) or mirrored):
-            found = worn_or_by_shape(light[0].mesh, light[1].mesh, shelf, by_shape)
+            found = worn_or_by_shape(light[0].mesh, light[1].mesh, cache, by_shape)
         else:
             found = by_shape()
         found = carried(found, *light)
@@ -88,7 +88,7 @@ def match(
         if copy := None if found.garment or unused.any() else renumbered_copy(found, source, target, known):
             found = copy
         elif len(known) and not found.garment:
-            found = _through(found, source, theirs, known, known_faces)
+            found = _through(found, source, theirs, known)
         return replace(found, confidence=found.confidence * ~unmatched)
 
     if not (garment or mirrored or unused.any()) and (found := same_order_copy(source, target, known)):
@@ -97,7 +97,9 @@ def match(
     if garment:
         found = match_without(unused, unmatched)
     else:
-        labels = together(lambda: survey(source, target, shelf), lambda: survey(target, source, shelf))
+        labels = together(
+            lambda: label_characters(source, target, cache), lambda: label_characters(target, source, cache)
+        )
         found = focused(
             Contents(source, labels[0], unused, known.source.nearest_vertices()),
             Contents(target, labels[1], unmatched, known.target.nearest_vertices()),
@@ -112,12 +114,12 @@ def _match_meshes(
     landmarks: Landmarks,
     cuts: tuple[np.ndarray, np.ndarray],
     model: Model,
-    shelf: ShapeCache,
+    cache: ShapeCache,
     fit: Callable[..., Correspondence],
     backend: Backend,
     progress: Progress,
 ) -> Correspondence:
-    ready, fit = partial(shelf.prepare, model=model, backend=backend), partial(fit, progress=progress)
+    ready, fit = partial(cache.prepare, model=model, backend=backend), partial(fit, progress=progress)
     if is_flat_against(source, target) or is_flat_against(target, source):
         return flat_match(source, target, landmarks, ready, fit)
     ours, theirs = together(lambda: ready(source, cut=cuts[0]), lambda: ready(target, cut=cuts[1]))
@@ -148,14 +150,14 @@ def match_shapes(
     if symmetry:
         landing.symmetrise(landmarks)
     landing.pin(landmarks)
-    landed, weights = landing.on_mesh()
+    points = landing.on_mesh()
     trust = node_confidence(source, target, best.cells, wrapped, landmarks)
     progress(1, "Matched")
     return Correspondence(
-        best.faces[landed],
-        weights,
-        np.clip(target.on_vertices(trust), 0, 1)[target.surface.twin],
-        source.mesh.triangles[landed],
+        best.faces[points.faces],
+        points.barycentric,
+        np.clip(target.on_vertices(trust), 0, 1)[target.surface.welded_index],
+        points.corners,
         len(source.mesh.vertices),
         float(np.average(trust, weights=target.surface.skin.areas)),
         mirrored=best.mirrored,
@@ -172,17 +174,15 @@ def _beside(mesh: Mesh, excluded: np.ndarray) -> np.ndarray:
     return beside
 
 
-def _through(
-    found: Correspondence, source: Mesh, target: Mesh, landmarks: Landmarks, faces: np.ndarray
-) -> Correspondence:
+def _through(found: Correspondence, source: Mesh, target: Mesh, landmarks: Landmarks) -> Correspondence:
     """Exactly through the landmarks that are on the target's vertices, and through those vertices' twins."""
-    exact, size = np.flatnonzero(landmarks.target.on_vertices()), target.size()
+    exact, size = np.flatnonzero(landmarks.target.are_vertices()), target.size()
     clicked = landmarks.target.nearest_vertices()[exact]
     is_near = cKDTree(target.vertices[clicked]).query(target.vertices, distance_upper_bound=1e-4 * size)[0] < np.inf
-    twin = twins(target.vertices / size, target.triangles[is_near[target.triangles].any(axis=1)])
-    row = np.full(len(twin), -1)
-    row[twin[clicked]] = exact
-    row = row[twin]
+    welded_index = weld(target.vertices / size, target.triangles[is_near[target.triangles].any(axis=1)])
+    row = np.full(len(welded_index), -1)
+    row[welded_index[clicked]] = exact
+    row = row[welded_index]
     row[clicked] = exact
     vertices = np.flatnonzero(row >= 0)
-    return with_points(found, source, vertices, faces[row[vertices]], landmarks.source.weights[row[vertices]])
+    return found.with_known(vertices, landmarks.source[row[vertices]])

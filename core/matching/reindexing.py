@@ -11,11 +11,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..errors import MeshkinError
-from ..geometry.closest_points import PartFinder
+from ..geometry.closest_points import at_vertices
 from ..geometry.mesh import Mesh, triangle_keys
-from ..geometry.primitives import barycentric, components, half_edges, inside, mean_by
-from ..geometry.surface_points import at_vertices
-from ..geometry.welding import twins
+from ..geometry.parts import Parts
+from ..geometry.primitives import mean_by
+from ..geometry.surface_points import SurfacePoints
 from .correspondence import Correspondence
 
 _SAME = 1e-3  # at unit area: rounding in an importer's matrices stays well under this
@@ -79,26 +79,17 @@ def with_target(found: Correspondence, matched: Mesh, target: Mesh) -> Correspon
 
 def with_source(found: Correspondence, matched: Mesh, source: Mesh) -> Correspondence:
     """Likewise for the source. Only the match's vertices and weights are used, and not its triangles."""
-    corners, weights = same_vertices(matched, source)[found.corners], found.barycentric
-    heaviest = corners[np.arange(len(corners)), weights.argmax(axis=1)]
-    known, wanted = triangle_keys(source.triangles), triangle_keys(corners)
+    points = SurfacePoints.between(same_vertices(matched, source)[found.corners], found.barycentric)
+    known, wanted = triangle_keys(source.triangles), triangle_keys(points.corners)
     order = known.argsort()
     faces = order[np.searchsorted(known, wanted, sorter=order).clip(max=len(order) - 1)]
-    shares = np.einsum("nij,nj->ni", source.triangles[faces][:, :, None] == corners[:, None, :], weights)
-    lost = (known[faces] != wanted) | (np.abs(shares.sum(axis=1) - 1) > 1e-3)
-    if (exact := lost & (weights.max(axis=1) == 1)).any():
-        faces[exact], shares[exact] = at_vertices(source, heaviest[exact])
-    if (rest := lost & ~exact).any():  # in a polygon that is split another way
-        welded = twins(source.vertices / source.size(), source.triangles)
-        parts = components(half_edges(welded[source.triangles]), len(welded))[welded]
-        finder = PartFinder(source.vertices, source.triangles, parts[source.triangles[:, 0]])
-        faces[rest], feet = finder.search(found.carry(matched.vertices)[rest], parts[heaviest[rest]])
-        shares[rest] = inside(barycentric(feet, source.vertices[source.triangles[faces[rest]]]))
-    return replace(
-        found,
-        faces=faces,
-        barycentric=shares,
-        corners=source.triangles[faces],
-        source_vertex_count=len(source.vertices),
-        source_fingerprint="",
-    )
+    is_same_corner = source.triangles[faces][:, :, None] == points.corners[:, None, :]
+    moved = SurfacePoints(source.triangles, faces, np.einsum("nij,nj->ni", is_same_corner, points.barycentric))
+    lost = (known[faces] != wanted) | (np.abs(moved.barycentric.sum(axis=1) - 1) > 1e-3)
+    if (on_vertex := lost & (points.barycentric.max(axis=1) == 1)).any():
+        moved = moved.with_rows(on_vertex, at_vertices(source, points[on_vertex].nearest_vertices()))
+    if (rest := lost & ~on_vertex).any():  # in a polygon that is split another way
+        parts = Parts(source)
+        own_parts = parts.of_vertex[points[rest].nearest_vertices()]
+        moved = moved.with_rows(rest, parts.finder.locate(found.carry(matched.vertices)[rest], own_parts))
+    return replace(found.moved_to(moved, source), source_fingerprint="")

@@ -108,9 +108,9 @@ class Library:
 def cell_means(shape: Shape) -> sparse.csr_array:
     """(cells, vertices): a cell's mean of values on the mesh's vertices, however few of those it holds."""
     skin, cell_of = shape.surface.skin, shape.proxy.cell_of
-    faces, weights = shape.surface.at_nodes(np.arange(len(skin)), shape.mesh)
+    points = shape.surface.at_nodes(np.arange(len(skin)), shape.mesh)
     shares = skin.areas / np.bincount(cell_of, skin.areas)[cell_of]
-    nodes = blend_matrix(shape.mesh.triangles[faces], weights, len(shape.mesh.vertices))
+    nodes = points.blend(len(shape.mesh.vertices))
     return (blend_matrix(cell_of[:, None], shares[:, None], CELLS).T @ nodes).tocsr()
 
 

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from ..geometry.closest_points import closest_within
 from ..geometry.polygons import Polygons
-from ..geometry.primitives import applied, area_vectors, best_by, mean_by, sum_by, unit
+from ..geometry.primitives import area_vectors, best_by, matvec, mean_by, sum_by, unit
 from .pair import Pair
 
 _INSET = 0.02  # how far into its face a corner looks, to see which side of a border it is on
@@ -52,14 +52,18 @@ class AttributeCarrier:
         pair, (smooth, flat) = self.pair, _natural_normals(self.pair.source)
         smooth, flat = (one * np.sign((one * custom).sum()) for one in (smooth, flat))
         edited = np.maximum((custom * smooth).sum(axis=1), (custom * flat).sum(axis=1)) < _PLAIN
-        vertices = pair.source.twin[pair.source.corner_vertices]  # those that differ round a vertex are only facets
-        edited &= (custom * unit(sum_by(vertices, custom, len(pair.source.twin)))[vertices]).sum(axis=1) > 0.9999
+        vertices = pair.source.parts.welded_index[
+            pair.source.corner_vertices
+        ]  # those that differ round a vertex are only facets
+        edited &= (custom * unit(sum_by(vertices, custom, len(pair.source.parts.welded_index)))[vertices]).sum(
+            axis=1
+        ) > 0.9999
         if edited.mean() < 0.25:
             return None
         bends = self(Attribute("", "CORNER", "", np.hstack([custom - smooth, smooth]), blends=True)).values
         frames, own = pair.frames[pair.target.corner_vertices], _natural_normals(pair.target)[0]
         frames = frames / np.abs(np.linalg.det(frames))[:, None, None] ** (1 / 3)
-        return unit(own * np.sign((own * applied(frames, bends[:, 3:])).sum()) + applied(frames, bends[:, :3]))
+        return unit(own * np.sign((own * matvec(frames, bends[:, 3:])).sum()) + matvec(frames, bends[:, :3]))
 
     @cached_property
     def _corners(self) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +73,7 @@ class AttributeCarrier:
             return pair.same_corners[:, None], np.ones((len(faces), 1))
         points = pair.points[vertices]
         middles = mean_by(faces, points, np.ones(len(faces)), faces.max() + 1)[faces]
-        triangles = pair.landed(points + _INSET * (middles - points), vertices)[0]
+        triangles = pair.landed(points + _INSET * (middles - points), vertices).faces
         weights = closest_within(points, pair.source.mesh.vertices[pair.source.mesh.triangles[triangles]])
         return pair.source.triangle_corners[triangles], weights
 
@@ -105,7 +109,9 @@ def _natural_normals(mesh: Polygons) -> tuple[np.ndarray, np.ndarray]:
     """(corners, 3) twice: shaded smooth, with faces weighted by their angles as Blender does, and shaded flat."""
     points, faces = mesh.mesh.vertices, mesh.corner_faces
     flat = unit(sum_by(mesh.triangle_faces, area_vectors(points, mesh.mesh.triangles), faces.max() + 1))
-    sides = unit(np.roll(points[mesh.welded], -1, axis=1) - points[mesh.welded])
+    sides = unit(np.roll(points[mesh.parts.welded_triangles], -1, axis=1) - points[mesh.parts.welded_triangles])
     angles = np.arccos(np.clip(-(sides * np.roll(sides, 1, axis=1)).sum(axis=2), -1, 1))
     shares = (angles[..., None] * flat[mesh.triangle_faces, None]).reshape(-1, 3)
-    return unit(sum_by(mesh.welded.ravel(), shares, len(points)))[mesh.twin[mesh.corner_vertices]], flat[faces]
+    return unit(sum_by(mesh.parts.welded_triangles.ravel(), shares, len(points)))[
+        mesh.parts.welded_index[mesh.corner_vertices]
+    ], flat[faces]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry.clusters import grid_labels, vertex_clusters
+from ..geometry.clusters import grid_clustering, vertex_clusters
 from ..geometry.polygons import Polygons
 from ..geometry.primitives import area_vectors, mean_by, onto_vertices, unit
 from ..geometry.rotations import nearest_rotations
@@ -17,7 +17,11 @@ MIRROR = np.array([-1.0, 1, 1])
 def surface_frames(points: np.ndarray, target: Polygons, confidence: np.ndarray, mirrored: bool) -> np.ndarray:
     """(target vertices, 3, 3), from each vertex's point on the source."""
     hand = MIRROR if mirrored else np.ones(3)
-    here, there, triangles = target.mesh.vertices * hand / target.size, points / target.size, target.welded
+    here, there, triangles = (
+        target.mesh.vertices * hand / target.size,
+        points / target.size,
+        target.parts.welded_triangles,
+    )
     sides_here, sides_there = (points[triangles] - points[np.roll(triangles, 1, axis=1)] for points in (here, there))
     normals_here, normals_there = area_vectors(here, triangles), area_vectors(there, triangles)
     moments = sides_here.swapaxes(1, 2) @ sides_there
@@ -29,12 +33,12 @@ def surface_frames(points: np.ndarray, target: Polygons, confidence: np.ndarray,
     sums = onto_vertices(trust * np.column_stack([moments.reshape(-1, 9), *squares]), triangles, len(here))
 
     cells = vertex_clusters(here, triangles)
-    patch = grid_labels(here, cells.edges, _PATCH)
-    patches = cells.merged(patch)
-    sums = patches.blurred(mean_by(patch, sums, np.ones(len(here)), len(patches)), 3)
+    patch = grid_clustering(here, cells.edges, _PATCH)
+    patches = cells.merge(patch)
+    sums = patches.blur(mean_by(patch, sums, np.ones(len(here)), len(patches)), 3)
     scales = np.sqrt((sums[:, 9] + 1e-30) / (sums[:, 10] + 1e-30))
     typical = np.median(scales[sums[:, 9] > 0])
     scales = np.clip(scales, typical / _MOST_RESCALING, typical * _MOST_RESCALING)
     frames = nearest_rotations(sums[:, :9].reshape(-1, 3, 3)) * scales[:, None, None]
     frames[sums[:, 9] == 0] = typical * np.eye(3)  # vertices in no face
-    return hand[:, None] * cells.blurred(frames[patch], 4)[target.twin]
+    return hand[:, None] * cells.blur(frames[patch], 4)[target.parts.welded_index]

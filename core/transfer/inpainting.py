@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
+from ..geometry.cholesky import Cholesky
 from ..geometry.polygons import Polygons
-from ..geometry.primitives import adjacency, applied, half_edges, laplacian, side_lengths, sum_by, vertex_areas
+from ..geometry.primitives import adjacency, half_edges, laplacian, matvec, side_lengths, sum_by, vertex_areas
 
 TRUSTED = 0.15  # a confidence from which a value is left as it is
 # At unit area: the length that values are smoothed over at half that confidence. It grows without end towards 0, so a
@@ -24,26 +24,29 @@ class Inpainting:
     """A screened Laplace problem on the doubtful vertices, prepared once for any number of values."""
 
     def __init__(self, target: Polygons, confidence: np.ndarray) -> None:
-        twin, count = target.twin, len(confidence)
+        welded_index, count = target.parts.welded_index, len(confidence)
         self.target, doubtful = target, np.zeros(count, bool)
-        doubtful[target.welded] = True
+        doubtful[target.parts.welded_triangles] = True
         doubtful &= confidence < TRUSTED
         self.rows = np.flatnonzero(doubtful)
         if not len(self.rows):
             return
-        points, triangles = target.mesh.vertices / target.size, target.welded[doubtful[target.welded].any(axis=1)]
+        points, triangles = (
+            target.mesh.vertices / target.size,
+            target.parts.welded_triangles[doubtful[target.parts.welded_triangles].any(axis=1)],
+        )
         sides = side_lengths(points[triangles])
         self.edges, self.weights = half_edges(triangles), (sides.min(axis=1, keepdims=True) + 1e-9) / (sides + 1e-9)
         near = adjacency(self.edges, count, 0.3 * self.weights.ravel())
         trust = confidence[self.rows]
         holds = (trust + 1e-7) / (TRUSTED - trust) / SMOOTHING**2 * vertex_areas(points, triangles)[self.rows] + 1e-10
-        self.solve = splu((laplacian(near)[self.rows][:, self.rows] + sparse.diags_array(holds)).tocsc()).solve
+        self.solve = Cholesky(laplacian(near)[self.rows][:, self.rows] + sparse.diags_array(holds)).solve
         self.known = (near @ sparse.diags_array(1.0 * ~doubtful)).tocsr()[self.rows]
         self.known += sparse.csr_array((holds, (np.arange(len(holds)), self.rows)), shape=self.known.shape)
-        members = np.flatnonzero(doubtful[twin])
-        entries = np.ones(len(members)), (members, np.searchsorted(self.rows, twin[members]))
+        members = np.flatnonzero(doubtful[welded_index])
+        entries = np.ones(len(members)), (members, np.searchsorted(self.rows, welded_index[members]))
         self.spread = sparse.csr_array(entries, shape=(count, len(self.rows)))
-        self.members, self.others = members, sparse.diags_array(1.0 * ~doubtful[twin])
+        self.members, self.others = members, sparse.diags_array(1.0 * ~doubtful[welded_index])
 
     def __call__(self, values: Any) -> Any:
         """For values (vertices, d), dense or sparse."""
@@ -64,7 +67,7 @@ class Inpainting:
             return points
         frames, (first, second) = self(frames.reshape(-1, 9)).reshape(-1, 3, 3), self.edges.T
         spans = self.target.mesh.vertices[first] - self.target.mesh.vertices[second]
-        spans = 0.3 * self.weights.reshape(-1, 1) * applied((frames[first] + frames[second]) / 2, spans)
+        spans = 0.3 * self.weights.reshape(-1, 1) * matvec((frames[first] + frames[second]) / 2, spans)
         pushes = sum_by(first, spans, len(points)) - sum_by(second, spans, len(points))
         return self._with(points, self.solve(self.known @ points + pushes[self.rows]))
 

@@ -14,7 +14,6 @@ from .pair import Pair
 
 # Areas are shares of the whole, and lengths are at unit area.
 SMALL = 0.02
-SMALL_IF_ROUND = 0.06  # teeth and a cartoon's eyes, in a head with no body
 TINY = 0.08  # a solid no wider than this is rigid, unless it is long and thin
 HUGGING = 0.03  # a part whose vertices are on average this near to a larger one lies on it
 
@@ -31,9 +30,9 @@ class LooseParts:
 
 def loose_parts(pair: Pair, asked: np.ndarray) -> LooseParts:
     """`asked` (target vertices,) is the user's PartMode. A part takes the highest of its vertices'."""
-    target, part = pair.target, pair.target.part
-    mode, share = asked[best_by(part, asked)].astype(np.int64), np.bincount(part, target.areas)
-    small = (mode == PartMode.AUTO) & (share < SMALL_IF_ROUND) & (share < 0.2 * share.max()) & (not pair.exact)
+    target, part = pair.target, pair.target.parts.of_vertex
+    mode, share = asked[best_by(part, asked)].astype(np.int64), target.parts.shares
+    small = (mode == PartMode.AUTO) & target.parts.are_small & (not pair.exact)
     attached = small | (mode == PartMode.FOLLOW) | (mode == PartMode.RIGID)
     paired, hosts = np.zeros(len(mode), bool), None
     if attached.any():
@@ -41,12 +40,12 @@ def loose_parts(pair: Pair, asked: np.ndarray) -> LooseParts:
         skin = skin if len(skin) else target.mesh.triangles
         corners, weights = np.tile(np.arange(len(part))[:, None], 3), np.tile([1.0, 0, 0], (len(part), 1))
         rows = np.flatnonzero(attached[part])
-        faces, weights[rows] = closest_points(target.mesh.vertices[rows], target.mesh.vertices, skin)
-        corners[rows] = skin[faces]
+        closest = closest_points(target.mesh.vertices[rows], target.mesh.vertices, skin)
+        corners[rows], weights[rows] = closest.corners, closest.barycentric
         gaps = target.mesh.vertices - blend_matrix(corners, weights, len(part)) @ target.mesh.vertices
         below = (gaps * area_vectors(target.mesh.vertices, corners)).sum(axis=1) < 0
         measures = np.column_stack([np.linalg.norm(gaps, axis=1) / target.size, below])
-        gap, sunken = mean_by(part, measures, target.areas + 1e-12, len(mode)).T
+        gap, sunken = mean_by(part, measures, target.parts.vertex_shares + 1e-12, len(mode)).T
 
         paired = small & _has_counterpart(pair, share)
         guessed = _guessed(target, share, gap < HUGGING, sunken > 0.6)
@@ -60,16 +59,16 @@ def loose_parts(pair: Pair, asked: np.ndarray) -> LooseParts:
 
 def _has_counterpart(pair: Pair, share: np.ndarray) -> np.ndarray:
     """(parts,) whether each is mostly matched with a part of the source of about its own size."""
-    source, part = pair.source, pair.target.part
-    ratio = np.bincount(source.part, source.areas)[source.part[pair.found.corners[:, 0]]] / (share[part] + 1e-12)
+    source, part = pair.source, pair.target.parts.of_vertex
+    ratio = source.parts.shares[source.parts.of_vertex[pair.found.corners[:, 0]]] / (share[part] + 1e-12)
     alike = (ratio > 0.2) & (ratio < 5)
-    return np.bincount(part, alike * pair.target.areas) > 0.6 * share
+    return np.bincount(part, alike * pair.target.parts.vertex_shares) > 0.6 * share
 
 
 def _guessed(target: Polygons, share: np.ndarray, hugging: np.ndarray, sunken: np.ndarray) -> np.ndarray:
     """(parts,) a mode for each, from its shape and how it lies."""
-    points, triangles, part = target.mesh.vertices / target.size, target.mesh.triangles, target.part
-    weights, count = target.areas + 1e-12, len(share)
+    points, triangles, part = target.mesh.vertices / target.size, target.mesh.triangles, target.parts.of_vertex
+    weights, count = target.parts.vertex_shares + 1e-12, len(share)
     offsets = points - mean_by(part, points, weights, count)[part]
     spread = mean_by(part, (offsets[:, :, None] * offsets[:, None]).reshape(-1, 9), weights, count)
     _, breadth, length = 3.5 * np.sqrt(np.maximum(np.linalg.eigvalsh(spread.reshape(-1, 3, 3)), 0)).T

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..geometry.closest_points import PartFinder
 from ..geometry.polygons import Polygons
-from ..geometry.primitives import barycentric, best_by, half_edges, inside, mean_by
+from ..geometry.primitives import best_by, half_edges, mean_by
+from ..geometry.surface_points import SurfacePoints
 from ..matching.correspondence import Correspondence
 from .frames import surface_frames
 
@@ -26,17 +26,18 @@ class Pair:
     @cached_property
     def exact(self) -> bool:
         """Whether the target is a copy, vertex for vertex."""
-        return self.found.quality == 1 and bool((self.found.barycentric.max(axis=1) == 1).mean() > 0.9)
+        return self.found.exact
 
     @cached_property
     def same_corners(self) -> np.ndarray | None:
         """(target corners,) the source's own, if the target is a copy. Nearness could not tell touching faces apart."""
         if not self.exact:
             return None
-        source, target, count = self.source, self.target, len(self.source.twin)
-        same = source.twin[self.found.corners[np.arange(len(target.twin)), self.found.barycentric.argmax(axis=1)]]
+        source, target, count = self.source, self.target, len(self.source.parts.welded_index)
+        same = source.parts.welded_index[self.found.nearest_vertices()]
         ours, theirs = (
-            half_edges(triangles) @ [count, 1] for triangles in (source.welded, same[target.mesh.triangles])
+            half_edges(triangles) @ [count, 1]
+            for triangles in (source.parts.welded_triangles, same[target.mesh.triangles])
         )
         order = ours.argsort()
         found = order[np.searchsorted(ours, theirs, sorter=order).clip(max=len(order) - 1)]
@@ -59,25 +60,16 @@ class Pair:
             return triangle[self.same_corners[np.flatnonzero(np.diff(faces, prepend=-1))]]
         middles = mean_by(faces, self.points[vertices], np.ones(len(faces)), faces.max() + 1)
         nearest = best_by(faces, -np.linalg.norm(self.points[vertices] - middles[faces], axis=1))
-        return self.landed(middles, vertices[nearest])[0]
+        return self.landed(middles, vertices[nearest]).faces
 
-    def landed(self, points: np.ndarray, beside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The source's triangles and weights for points that lie between matched ones.
+    def landed(self, points: np.ndarray, beside: np.ndarray) -> SurfacePoints:
+        """The source's surface points for positions that lie between matched ones.
 
         Each stays on the loose part that the target vertex `beside` it is on: between two points of a shirt, the
         nearest surface may be the skin.
         """
-        faces, weights = self.source.finder(points)
-        parts = self.source.part[self.source.mesh.triangles[:, 0]]
-        wanted = parts[self.found.faces[beside]]
-        if len(astray := np.flatnonzero(parts[faces] != wanted)):
-            faces[astray], feet = self._by_part.search(points[astray], wanted[astray])
-            weights[astray] = inside(
-                barycentric(feet, self.source.mesh.vertices[self.source.mesh.triangles[faces[astray]]])
-            )
-        return faces, weights
-
-    @cached_property
-    def _by_part(self) -> PartFinder:
-        mesh = self.source.mesh
-        return PartFinder(mesh.vertices, mesh.triangles, self.source.part[mesh.triangles[:, 0]])
+        closest, parts = self.source.finder.locate(points), self.source.parts
+        wanted = parts.of_triangle[self.found.faces[beside]]
+        if len(astray := np.flatnonzero(parts.of_triangle[closest.faces] != wanted)):
+            return closest.with_rows(astray, parts.finder.locate(points[astray], wanted[astray]))
+        return closest

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry.primitives import applied, mean_by
+from ..geometry.primitives import matvec, mean_by
 from ..geometry.rotations import nearest_rotations
 
 _ROUNDS = 12
@@ -32,9 +32,9 @@ def rigid_offsets(part: np.ndarray, points: np.ndarray, offsets: np.ndarray) -> 
         old, new = before - start[own], before + moves - end[own]
         moments = mean_by(own, ((new + 1e-6 * old)[:, :, None] * old[:, None]).reshape(-1, 9), weights, len(sizes))
         turns = nearest_rotations(moments.reshape(-1, 3, 3))
-        if _settled(weights, weights := _trust(new - applied(turns[own], old), moves)):
+        if _settled(weights, weights := _trust(new - matvec(turns[own], old), moves)):
             break
-    return end[part] + applied(turns[part], points - start[part]) - points
+    return end[part] + matvec(turns[part], points - start[part]) - points
 
 
 def _settled(before: np.ndarray, after: np.ndarray) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..geometry.clusters import vertex_clusters
-from ..geometry.primitives import applied, areas, mean_by, onto_vertices, smoothstep
+from ..geometry.primitives import areas, matvec, mean_by, onto_vertices, smoothstep
 from ..geometry.rotations import nearest_rotations
 from ..options.transfer import PartMode
 from .inpainting import TRUSTED, Inpainting
@@ -18,18 +18,20 @@ def wrapped_shape(pair: Pair, parts: LooseParts) -> tuple[np.ndarray, np.ndarray
     target, frames = pair.target, np.linalg.pinv(pair.frames)
     if pair.exact:
         return pair.points, frames
-    here, triangles = target.mesh.vertices, target.welded
+    here, triangles = target.mesh.vertices, target.parts.welded_triangles
     both = np.column_stack([areas(pair.points, triangles), areas(here, triangles)])
-    new, old = vertex_clusters(here / target.size, triangles).blurred(onto_vertices(both, triangles, len(here)), 2).T
+    new, old = vertex_clusters(here / target.size, triangles).blur(onto_vertices(both, triangles, len(here)), 2).T
     room = new / (old * new.sum() / old.sum() + 1e-300)
-    trust = np.minimum(pair.found.confidence * 3, 1.01 * TRUSTED * smoothstep(room[target.twin], *_SQUASHED))
+    trust = np.minimum(
+        pair.found.confidence * 3, 1.01 * TRUSTED * smoothstep(room[target.parts.welded_index], *_SQUASHED)
+    )
     points = Inpainting(target, trust).keeping_shape(pair.points, frames)
 
     # An eye or a brow that the source lacks moves with the skin, whole.
     frames = parts.followed(frames.reshape(-1, 9)).reshape(-1, 3, 3)
-    points = parts.followed(points) + applied(frames, here - parts.followed(here))
+    points = parts.followed(points) + matvec(frames, here - parts.followed(here))
     if len(rigid := np.flatnonzero(parts.mode == PartMode.RIGID)):
-        points[rigid] = _similar(target.part[rigid], here[rigid], points[rigid], frames[rigid])
+        points[rigid] = _similar(target.parts.of_vertex[rigid], here[rigid], points[rigid], frames[rigid])
     return points, frames
 
 
@@ -42,4 +44,4 @@ def _similar(part: np.ndarray, before: np.ndarray, after: np.ndarray, frames: np
     scales = (
         np.linalg.norm(linear, axis=(1, 2), keepdims=True) / np.sqrt(3) * np.sign(np.linalg.det(linear))[:, None, None]
     )
-    return end + applied(scales * nearest_rotations(linear / scales), before - start)
+    return end + matvec(scales * nearest_rotations(linear / scales), before - start)

@@ -13,7 +13,7 @@ from ...core.analysis.surface import prepare_surface
 from ...core.errors import MeshkinError
 from ...core.geometry.mesh import Mesh
 from ...core.geometry.primitives import blend_matrix
-from ...core.geometry.welding import sound_faces, twins, wound
+from ...core.geometry.welding import orient_sheets, sound_faces, weld
 from .figure import Figure, unlabelled
 from .rigs import biped_skeleton, nearest_bone_weights, role_weights
 from .skeleton import Plan, Skeleton, make_skeleton
@@ -110,8 +110,8 @@ def _beast_skeleton(rigged: Rigged, entry: dict[str, Any]) -> Skeleton:
 
 
 def _rounded(figure: Figure) -> Figure:
-    welded = twins(figure.vertices / figure.size(), figure.triangles)[figure.triangles]
-    triangles, origin = igl.split_nonmanifold(wound(welded[sound_faces(figure.vertices, welded)])[0])
+    welded = weld(figure.vertices / figure.size(), figure.triangles)[figure.triangles]
+    triangles, origin = igl.split_nonmanifold(orient_sheets(welded[sound_faces(figure.vertices, welded)])[0])
     figure = figure.blended(blend_matrix(origin[:, None], np.ones((len(origin), 1)), len(figure.vertices)), triangles)
     for _ in range(2 if len(triangles) < 1500 else 1):
         figure = figure.blended(*igl.loop_matrix(figure.triangles, len(figure.vertices)))

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from ...core.geometry.closest_points import closest_points
-from ...core.geometry.clusters import grid_labels
-from ...core.geometry.primitives import blend_matrix, components, half_edges, unit
+from ...core.geometry.clusters import grid_clustering
+from ...core.geometry.primitives import components, half_edges, unit
 from .figure import Figure
 from .skeleton import ARM, LEG, TORSO, bones
 
@@ -19,7 +19,7 @@ def decimated(figure: Figure, spacing: float, fuse: bool) -> Figure:
     if fuse:
         group = np.unique(np.floor(points / spacing) @ [1, 2**12, 2**24], return_inverse=True)[1]
     else:
-        group = grid_labels(points, half_edges(figure.triangles), spacing)
+        group = grid_clustering(points, half_edges(figure.triangles), spacing)
     blend = sparse.csr_array((1 / np.bincount(group)[group], (group, np.arange(len(group)))))
     triangles = group[figure.triangles]
     return figure.blended(blend, triangles).only((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
@@ -34,8 +34,7 @@ def simplified(figure: Figure, share: float) -> Figure:
     )[:2]
     if not len(triangles):
         return figure
-    faces, weights = closest_points(vertices, figure.vertices, figure.triangles)
-    blend = blend_matrix(figure.triangles[faces], weights, len(figure.vertices))
+    blend = closest_points(vertices, figure.vertices, figure.triangles).blend(len(figure.vertices))
     return replace(figure.blended(blend, triangles.astype(np.int64)), vertices=vertices)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core.geometry.primitives import applied
+from ...core.geometry.primitives import matvec
 from .figure import Figure
 from .skeleton import ARM, LEG, PARENTS, ROLES, SIDES, TAIL, TORSO, Plan, Skeleton, bones
 
@@ -120,8 +120,8 @@ def _skinned(figure: Figure, linear: np.ndarray) -> Figure:
     heads = rest.heads.copy()
     for bone, parent in list(enumerate(PARENTS))[1:]:
         heads[bone] = heads[parent] + linear[parent] @ (rest.heads[bone] - rest.heads[parent])
-    shifts = heads - applied(linear, rest.heads)
+    shifts = heads - matvec(linear, rest.heads)
     blended = (figure.weights @ linear.reshape(-1, 9)).reshape(-1, 3, 3)
-    vertices = applied(blended, figure.vertices) + figure.weights @ shifts
-    tails = applied(linear, rest.tails) + shifts
+    vertices = matvec(blended, figure.vertices) + figure.weights @ shifts
+    tails = matvec(linear, rest.tails) + shifts
     return replace(figure, vertices=vertices, skeleton=Skeleton(rest.plan, heads, tails))

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...geometry.primitives import applied, sum_by, unit
+from ...geometry.primitives import matvec, sum_by, unit
 from ...geometry.sampling import middles
 from ...runtime.backend import Array
 from ..proxy import Proxy
@@ -41,9 +41,9 @@ def shot(proxy: Proxy) -> np.ndarray:
 
     moments = ((RADIUS - distance) * areas)[:, None, None] * offsets[:, :, None] * offsets[:, None]
     axes = np.linalg.eigh(sum_by(cell, moments.reshape(-1, 9), count).reshape(-1, 3, 3))[1].swapaxes(1, 2)
-    votes = sum_by(cell, np.sign(applied(axes[cell], offsets)) * areas[:, None], count)
+    votes = sum_by(cell, np.sign(matvec(axes[cell], offsets)) * areas[:, None], count)
     up, _, along = (axes * np.where(votes < 0, -1, 1)[..., None]).swapaxes(0, 1)
-    x, y, z = applied(np.stack([along, np.cross(up, along), up], axis=1)[cell], offsets).T
+    x, y, z = matvec(np.stack([along, np.cross(up, along), up], axis=1)[cell], offsets).T
 
     cosine = (unit(skin.normals)[node] * up[cell]).sum(axis=1)
     shares = np.arctan2(y, x) / (2 * np.pi), np.arctan2(z, np.hypot(x, y)) / np.pi + 0.5, distance / RADIUS

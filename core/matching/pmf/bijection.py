@@ -47,9 +47,9 @@ class Bijection:
 
     def points(self, source: Mesh, target: Mesh) -> tuple[np.ndarray, np.ndarray]:
         """The pairs' positions (samples, 3), on the source and on the target."""
-        ours = SurfacePoints(source.triangles[self.source_faces], self.source_barycentric)
-        theirs = SurfacePoints(target.triangles[self.target_faces], self.target_barycentric)
-        return ours.of(source.vertices), theirs.of(target.vertices)
+        ours = SurfacePoints(source.triangles, self.source_faces, self.source_barycentric)
+        theirs = SurfacePoints(target.triangles, self.target_faces, self.target_barycentric)
+        return ours.interpolate(source.vertices), theirs.interpolate(target.vertices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_archive(Path(path), FORMAT, VERSION, vars(self))
@@ -88,7 +88,7 @@ def filter_map(
     """
     _check(samples, kernel, times, descriptor_weight, slack)
     check_device(device)
-    known = checked_landmarks(landmarks, source, target)[0]
+    known = checked_landmarks(landmarks, source, target)
     progress(0, "Sampling")
     counts = _levels(samples, slack)
     features = _features(descriptors, source, target)
@@ -111,10 +111,12 @@ def filter_map(
     for level in range(1, len(counts)):
         progress(0.6 + 0.4 * counts[level - 1] / samples, "Refining")
         partners = _refined(ours, theirs, level, partners, kernel, descriptor_weight)
-    (faces, weights), last = (part[partners] for part in ours.points(-1)), theirs.levels[-1]
-    nearest = SurfacePoints(source.triangles[faces], weights).nearest_vertices()
+    on_source, on_target = ours.points(-1)[partners], theirs.points(-1)
+    point_map = on_source.nearest_vertices()[theirs.levels[-1].sample_of[theirs.node_of]]
     progress(1, "Filtered")
-    return Bijection(faces, weights, *theirs.points(-1), nearest[last.sample_of[theirs.node_of]], np.array(energies))
+    return Bijection(
+        on_source.faces, on_source.barycentric, on_target.faces, on_target.barycentric, point_map, np.array(energies)
+    )
 
 
 def _pins(source: SampleHierarchy, target: SampleHierarchy, landmarks: Landmarks, shape: tuple[int, ...]) -> np.ndarray:

@@ -72,7 +72,7 @@ def from_functional_map(source: Side, target: Side, given: Any) -> np.ndarray:
             f"and the target's ({counts[1]}, m). These have the shapes {shapes}."
         )
     ours, theirs = (
-        Spectrum(np.ones(len(side.places)), None, side.places.of(basis / np.abs(basis).max()))
+        Spectrum(np.ones(len(side.places)), None, side.places.interpolate(basis / np.abs(basis).max()))
         for side, basis in zip((source, target), parts[1:], strict=True)
     )
     return soft_correspondence(ours, theirs, parts[0] / np.abs(parts[0]).max())

@@ -30,16 +30,12 @@ class SampleHierarchy:
         coarser = proxy.regions[proxy.cell_of] * len(proxy.cells) + proxy.cell_of
         self.levels: list[Samples] = [sampled(proxy.skin, count, coarser) for count in counts]
 
-    def points(self, level: int) -> tuple[np.ndarray, np.ndarray]:
+    def points(self, level: int) -> SurfacePoints:
         return self.surface.at_nodes(self.levels[level].nodes, self.mesh)
-
-    def places(self, level: int) -> SurfacePoints:
-        faces, weights = self.points(level)
-        return SurfacePoints(self.mesh.triangles[faces], weights)
 
     def features(self, level: int) -> np.ndarray:
         count = len(self.levels[level].nodes)
-        return unit(self.places(level).of(self.values)) if self.values.size else np.zeros((count, 0))
+        return unit(self.points(level).interpolate(self.values)) if self.values.size else np.zeros((count, 0))
 
     def samples_at(self, places: SurfacePoints) -> np.ndarray:
         return self.levels[0].sample_of[self.surface.nodes_at(places, self.surface.normalised(self.mesh.vertices))]
@@ -57,7 +53,7 @@ class SampleHierarchy:
 
     @cached_property
     def side(self) -> starts.Side:
-        return starts.Side(self.mesh, self.places(0), self.levels[0].sample_of[self.node_of])
+        return starts.Side(self.mesh, self.points(0), self.levels[0].sample_of[self.node_of])
 
     @cached_property
     def _distances(self) -> np.ndarray:

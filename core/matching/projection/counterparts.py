@@ -9,7 +9,6 @@ from ...analysis.shape import Shape
 from ...geometry.primitives import areas, mean_by
 from .placement import Placement
 
-SMALL = 0.06  # of a mesh's area
 APART = 0.8  # how far apart two such parts' middles may be, in radii
 UNLIKE = 0.35  # and the logs of their radii, and of the square roots of their areas
 
@@ -20,7 +19,7 @@ def with_counterparts(source: Shape, target: Shape, placement: Placement) -> tup
         return placement, np.full(len(placement.points), -1)
     ours, theirs = _measures(source, source.points), _measures(target, placement.points)
     part, partner = target.surface.part[target.surface.node_of_mesh], np.full(len(theirs), -1)
-    small = [np.flatnonzero(one[:, 4] ** 2 < SMALL * (one[:, 4] ** 2).sum()) for one in (ours, theirs)]
+    small = [np.unique(one.surface.part[one.surface.smallness > 0]) for one in (source, target)]
     if not all(map(len, small)):
         return placement, partner[part]
     nearest = small[0][cKDTree(ours[small[0]]).query(theirs[small[1]])[1]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...analysis.shape import Shape
-from ...geometry.primitives import applied
+from ...geometry.primitives import matvec
 from ..registration.nonrigid_icp import Wrap
 
 
@@ -18,7 +18,7 @@ class Placement:
 
 
 def placed(source: Shape, target: Shape, wrap: Wrap) -> Placement:
-    points = target.on_vertices(wrap.positions - applied(wrap.linear, target.surface.skin.points))
+    points = target.on_vertices(wrap.positions - matvec(wrap.linear, target.surface.skin.points))
     for axis in range(3):
         points += target.on_vertices(wrap.linear[:, :, axis]) * target.points[:, axis, None]
     surface, landing = source.surface, np.zeros(len(source.mesh.triangles), bool)

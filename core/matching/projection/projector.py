@@ -26,9 +26,9 @@ class Projector:
         self.source, self.fitted, surface = source, placement.fitted, source.surface
         self.normals = _agreeing_normals(surface, target.surface, placement.points)
         theirs = target.surface
-        self.looseness = theirs.looseness[theirs.node_of_mesh]
+        self.smallness = theirs.smallness[theirs.node_of_mesh]
         # A sculpt has its eyes in its skin, and they must be free to land on the source's loose ones.
-        own = np.vstack([theirs.nodes.points[theirs.looseness > 0.5], theirs.rims.points])
+        own = np.vstack([theirs.nodes.points[theirs.smallness > 0.5], theirs.rims.points])
         self.wariness = np.where(cKDTree(own).query(theirs.nodes.points)[0] < 0.03, 1, 0.1)[theirs.node_of_mesh]
         self.face_nodes = surface.node_of[surface.triangles[:, 0]]
         self.partners = partners
@@ -57,7 +57,7 @@ class Projector:
         return self.source.surface.part[self.face_nodes[faces]]
 
     def _likest(self, points: np.ndarray, vertices: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        keys = np.column_stack([points, FACING / 2 * self.normals[vertices], LOOSENESS * self.looseness[vertices]])
+        keys = np.column_stack([points, FACING / 2 * self.normals[vertices], LOOSENESS * self.smallness[vertices]])
         faces = np.column_stack([nearest, self._tree.query(keys, _CANDIDATES, eps=0.3)[1]]).ravel()
         rows = np.repeat(np.arange(len(points)), _CANDIDATES + 1)
         corners = self._corners(faces)
@@ -68,7 +68,7 @@ class Projector:
     def _mismatch(self, vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
         surface = self.source.surface
         facing = (self.normals[vertices] * surface.face_normals[faces]).sum(axis=1)
-        unlike = np.abs(self.looseness[vertices] - surface.looseness[self.face_nodes[faces]])
+        unlike = np.abs(self.smallness[vertices] - surface.smallness[self.face_nodes[faces]])
         astray, forbidden = (self._misses(parts[vertices], faces) for parts in (self.preferred, self.partners))
         unlike = self.wariness[vertices] * unlike + 2 * astray
         return forbidden + FACING * np.maximum(0.2 - facing, 0) + LOOSENESS * unlike
@@ -92,7 +92,7 @@ class Projector:
     def _tree(self) -> cKDTree:
         surface = self.source.surface
         centres = sum(surface.vertices[corner] for corner in surface.triangles.T) / 3
-        keys = [centres, FACING / 2 * surface.face_normals, LOOSENESS * surface.looseness[self.face_nodes]]
+        keys = [centres, FACING / 2 * surface.face_normals, LOOSENESS * surface.smallness[self.face_nodes]]
         return cKDTree(np.column_stack(keys), balanced_tree=False)
 
 

@@ -30,9 +30,9 @@ class Landing:
         self.edges = unique_edges(half_edges(target.surface.faces))[0]
         self.lengths = np.linalg.norm(np.subtract(*target.points[self.edges.T]), axis=1) + 1e-9
 
-    def on_mesh(self) -> tuple[np.ndarray, np.ndarray]:
-        twin = self.target.surface.twin
-        return self.source.surface.on_mesh(self.faces[twin], self.points[twin], self.source.mesh)
+    def on_mesh(self) -> SurfacePoints:
+        welded_index = self.target.surface.welded_index
+        return self.source.surface.on_mesh(self.faces[welded_index], self.points[welded_index], self.source.mesh)
 
     def gather(self) -> None:
         """Where two of the source's shells touch, keep each vertex on the one that its neighbours are on."""
@@ -72,16 +72,18 @@ class Landing:
         if not ((theirs := self.target.mirror) and (ours := self.source.mirror)):
             return
         here, surface = self.target.points, self.target.surface
-        faces, weights = surface.on_mesh(*surface.finder.search(theirs(here)), self.target.mesh)
-        opposite = SurfacePoints(surface.twin[self.target.mesh.triangles[faces]], weights)
-        moves = (ours(opposite.of(self.points)) - self.points) / 2
+        opposite = surface.on_mesh(*surface.finder.search(theirs(here)), self.target.mesh)
+        opposite = opposite.renumbered(surface.welded_index)
+        moves = (ours(opposite.interpolate(self.points)) - self.points) / 2
         gaps = np.linalg.norm(moves, axis=1)
         if np.median(gaps) > LOPSIDED / 2:  # the planes do not correspond
             return
-        say = 1 - smoothstep(np.linalg.norm(opposite.of(here) - theirs(here), axis=1), TOLERANCE, 3 * TOLERANCE)
+        say = 1 - smoothstep(
+            np.linalg.norm(opposite.interpolate(here) - theirs(here), axis=1), TOLERANCE, 3 * TOLERANCE
+        )
         say *= 1 - smoothstep(gaps, LOPSIDED / 2, LOPSIDED)
         # A landmark with no twin speaks for its own side alone.
-        clicks = landmarks.target.of(here)
+        clicks = landmarks.target.interpolate(here)
         if len(clicks) and (alone := cKDTree(clicks).query(theirs(clicks))[0] > 0.02).any():
             say *= smoothstep(cKDTree(np.vstack([clicks[alone], theirs(clicks[alone])])).query(here)[0], 0.08, 0.16)
         vertices = np.flatnonzero(say)
@@ -91,14 +93,14 @@ class Landing:
         """Take the map through each landmark, with its neighbourhood following."""
         if not len(landmarks):
             return
-        at = SurfacePoints(self.target.surface.twin[landmarks.target.corners], landmarks.target.weights)
+        at = landmarks.target.renumbered(self.target.surface.welded_index)
         part = self.target.surface.part[self.target.surface.node_of_mesh]
         self.project.partners[np.isin(part, part[at.corners])] = -1  # the user has the last word
-        goals, clicks = landmarks.source.of(self.source.points), at.of(self.target.points)
+        goals, clicks = landmarks.source.interpolate(self.source.points), at.interpolate(self.target.points)
         owner = np.zeros(len(self.points), np.int64)
-        seeds = at.corners[at.weights > 0]
-        owner[seeds] = np.nonzero(at.weights > 0)[0]
-        reach = PIN_REACH + 3 * np.linalg.norm(goals - at.of(self.points), axis=1)
+        seeds = at.corners[at.barycentric > 0]
+        owner[seeds] = np.nonzero(at.barycentric > 0)[0]
+        reach = PIN_REACH + 3 * np.linalg.norm(goals - at.interpolate(self.points), axis=1)
         reach = np.minimum(reach, cKDTree(clicks).query(clicks, [2])[0][:, 0] / 2 + 1e-9)
         paths = adjacency(self.edges, len(self.points), self.lengths)
         distance, _, seed = dijkstra(paths, indices=seeds, min_only=True, return_predecessors=True, limit=reach.max())
@@ -106,7 +108,7 @@ class Landing:
         nearest = owner[seed[vertices]]
         share = 1 - smoothstep(distance[vertices] / reach[nearest], 0, 1)
         for step in (1 / 3, 1 / 2, 1, 1):  # in steps, to follow the surface round a bend
-            self._move(vertices, step * share[:, None] * (goals - at.of(self.points))[nearest])
+            self._move(vertices, step * share[:, None] * (goals - at.interpolate(self.points))[nearest])
 
     def _move(self, vertices: np.ndarray, moves: np.ndarray) -> None:
         self.faces[vertices], self.points[vertices] = self.project(self.points[vertices] + moves, vertices)

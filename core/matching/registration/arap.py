@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from ...analysis.shape import Shape
+from ...geometry.cholesky import Cholesky
 from ...geometry.primitives import adjacency, blend_matrix, laplacian
 from ...geometry.rotations import nearest_rotations
 from ...runtime.backend import transposed
@@ -18,7 +18,6 @@ class Deformation:
     """The energy `Σ w |(y_i - y_j) - T (x_i - x_j)|² + Σ pull area |y - goal|²` on a skin, with a `T` for each cell."""
 
     def __init__(self, shape: Shape, blurs: tuple[int, int]) -> None:
-        self.order: np.ndarray | None = None  # of the nodes for factorising, which takes half the time to find
         self.scale_blur, self.stretch_blur = blurs
         self.nodes, self.cells = nodes, cells = shape.surface.skin, shape.proxy.cells
         weights = nodes.conductances()
@@ -34,7 +33,7 @@ class Deformation:
         self.gather = (sparse.kron(near, sparse.eye_array(3)) @ self.forces.T).tocsr()
         spread = self._moments(nodes.points)
         self.extents = np.trace(spread, axis1=1, axis2=2)[:, None, None] + 1e-30
-        self.unspread = np.linalg.inv(cells.blurred(spread / self.extents, self.stretch_blur) + EVENNESS * np.eye(3))
+        self.unspread = np.linalg.inv(cells.blur(spread / self.extents, self.stretch_blur) + EVENNESS * np.eye(3))
 
     def _moments(self, positions: np.ndarray) -> np.ndarray:
         """(cells, 3, 3): the sum over each one's edges of the edge now times the edge at rest."""
@@ -48,24 +47,17 @@ class Deformation:
         scales = np.maximum(np.trace(unturned, axis1=1, axis2=2), 1e-3)[:, None, None]
         # The stretch that a neighbourhood agrees on. Summing before solving lets a whole limb say what one flat
         # patch of it cannot, and holds the rest to an even scale.
-        stretches = (self.cells.blurred(unturned / scales, self.stretch_blur) + EVENNESS * np.eye(3)) @ self.unspread
-        scales = np.exp(self.cells.blurred(np.log(scales), self.scale_blur))
+        stretches = (self.cells.blur(unturned / scales, self.stretch_blur) + EVENNESS * np.eye(3)) @ self.unspread
+        scales = np.exp(self.cells.blur(np.log(scales), self.scale_blur))
         return rotations, rotations @ (stretches + transposed(stretches)) * scales / 2
 
     def solver(self, pulls: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         """For a pull on each node: a function from the cells' linear maps and the nodes' goals to their positions."""
         pulls = pulls * self.nodes.areas
-        system, order = (self.stiffness + sparse.diags_array(pulls)).tocsc(), self.order
-        options = {"diag_pivot_thresh": 0, "relax": 8, "panel_size": 1, "options": {"SymmetricMode": True}}
-        if order is None:
-            factors, order = splu(system, "MMD_AT_PLUS_A", **options), np.arange(len(pulls))
-            self.order = factors.perm_c.argsort()
-        else:
-            factors = splu(system[order][:, order], "NATURAL", **options)
-        back = order.argsort()
+        factors = Cholesky(self.stiffness + sparse.diags_array(pulls))
 
         def positions(linear: np.ndarray, goals: np.ndarray) -> np.ndarray:
             loads = self.forces @ transposed(linear).reshape(-1, 3) + pulls[:, None] * goals
-            return factors.solve(loads[order])[back]
+            return factors.solve(loads)
 
         return positions

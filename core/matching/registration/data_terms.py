@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 from ...analysis.shape import Shape
 from ...geometry.boundaries import Boundaries
 from ...geometry.clusters import Clusters
-from ...geometry.primitives import applied, lengths, mean_by, smoothstep, sum_by, unit
+from ...geometry.primitives import lengths, matvec, mean_by, smoothstep, sum_by, unit
 from ..coarse import CellMatch
 from .schedule import Schedule
 
@@ -62,7 +62,7 @@ class SurfacePull:
             np.column_stack(
                 [
                     shape.on_nodes(own @ axes),
-                    LOOSE_WEIGHT * shape.surface.looseness[shape.surface.visible],
+                    LOOSE_WEIGHT * shape.surface.smallness[shape.surface.visible],
                     schedule.crease_weight * _hollowness(shape.surface.skin),
                 ]
             )
@@ -114,8 +114,8 @@ class RimPull:
         nodes = self.target.nodes
         if not (len(nodes) and len(self.keys)):
             return nodes[:0], np.zeros(0), np.zeros((0, 3))
-        points = positions[nodes] + applied(linear[nodes], self.offsets)
-        keys = np.hstack([points, OUTWARDS_WEIGHT * unit(applied(linear[nodes], self.target.outwards))])
+        points = positions[nodes] + matvec(linear[nodes], self.offsets)
+        keys = np.hstack([points, OUTWARDS_WEIGHT * unit(matvec(linear[nodes], self.target.outwards))])
         (forth, ours), (back, theirs) = self.tree.query(keys), cKDTree(keys).query(self.keys)
         ours, theirs = np.append(ours, np.arange(len(self.keys))), np.append(np.arange(len(keys)), theirs)
         weights = 1 - smoothstep(np.append(forth, back), RIM_REACH / 2, RIM_REACH * 1.5)
@@ -124,8 +124,8 @@ class RimPull:
 
 def _hollowness(skin: Clusters) -> np.ndarray:
     """(nodes,) -1 to 1: high in a crease, and low on a ridge."""
-    rise = ((skin.blurred(skin.points, 3) - skin.points) * unit(skin.normals)).sum(axis=1)
-    return np.tanh(skin.blurred(rise, 1) / (0.15 * np.sqrt(skin.areas.mean())))
+    rise = ((skin.blur(skin.points, 3) - skin.points) * unit(skin.normals)).sum(axis=1)
+    return np.tanh(skin.blur(rise, 1) / (0.15 * np.sqrt(skin.areas.mean())))
 
 
 def _robust(misses: np.ndarray) -> np.ndarray:

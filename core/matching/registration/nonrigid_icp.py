@@ -6,7 +6,7 @@ import numpy as np
 
 from ...analysis.shape import Shape
 from ...geometry.landmarks import Landmarks
-from ...geometry.primitives import applied
+from ...geometry.primitives import matvec
 from ..coarse import CellMatch
 from .arap import Deformation
 from .data_terms import CellPull, RimPull, SurfacePull
@@ -33,14 +33,14 @@ def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks, s
     deformation, by_cells = Deformation(target, schedule.blurs), CellPull(source, target, cells)
     by_surface = SurfacePull(source, target, cells, by_cells.presence, schedule)
     by_rims = RimPull(source.surface.rims, target.surface.rims, skin.points)
-    pinned, pins = target.nodes_at(landmarks.target), landmarks.source.of(source.points)
-    offsets = landmarks.target.of(target.points) - skin.points[pinned]
+    pinned, pins = target.nodes_at(landmarks.target), landmarks.source.interpolate(source.points)
+    offsets = landmarks.target.interpolate(target.points) - skin.points[pinned]
     if len(landmarks):
         by_cells.lead_to(pins, cell_of[pinned], target.distances_from(landmarks.target))
 
     # What the source lacks, such as a tail or a hat, shrinks to where it is attached.
     kept = np.minimum(2 * by_cells.presence, 1)[:, None, None]
-    positions = skin.blurred(by_cells.goals[cell_of], 3)
+    positions = skin.blur(by_cells.goals[cell_of], 3)
     rotations, linear = deformation.transforms(positions)
     for stage, pull in enumerate((FIRST_PULL, *schedule.pulls)):
         pulls = pull * target.on_nodes(by_cells.presence) / skin.areas.sum()
@@ -52,11 +52,11 @@ def wrap(source: Shape, target: Shape, cells: CellMatch, landmarks: Landmarks, s
             steps = by_cells(positions)
             if stage:
                 steps = schedule.cell_pull / pull * steps + by_surface(
-                    positions, applied(rotations[cell_of], skin.normals)
+                    positions, matvec(rotations[cell_of], skin.normals)
                 )
                 steps = (steps + on_rims[:, None] * by_rims(positions, linear[cell_of])) / (1 + on_rims[:, None])
             goals = positions + steps
-            goals[pinned] = pins - applied(linear[cell_of[pinned]], offsets)
+            goals[pinned] = pins - matvec(linear[cell_of[pinned]], offsets)
             positions = solve(kept * linear, goals)
             rotations, linear = deformation.transforms(positions)
     linear = target.on_nodes(kept * linear)

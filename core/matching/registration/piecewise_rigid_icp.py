@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
-from scipy.sparse.linalg import splu
 from scipy.spatial.transform import Rotation
 
 from ...analysis.shape import Shape
-from ...geometry.primitives import adjacency, applied, best_by, laplacian, mean_by
+from ...geometry.cholesky import Cholesky
+from ...geometry.primitives import adjacency, best_by, laplacian, matvec, mean_by
 from ...geometry.rotations import nearest_rotations
 from .nonrigid_icp import Wrap
 
@@ -38,12 +38,12 @@ def locked(source: Shape, target: Shape, wrap: Wrap) -> Wrap:
     belief = 1 / (1 + (patches.misses / SNUG) ** 4) / (1 + (patches.slack / SURE) ** 4)
     weights, linear = patches.weights * belief[patches.patch], patches.linear[patches.patch]
     shifts = patches.shifts[patches.patch]
-    goals = applied(linear, skin.points[patches.node]) + shifts
+    goals = matvec(linear, skin.points[patches.node]) + shifts
     goals, linear = (mean_by(patches.node, one, weights, len(skin)) for one in (goals, linear.reshape(-1, 9)))
     say = np.minimum(np.bincount(patches.node, weights, len(skin)), 1)[:, None]
 
     holds, stiffness = 3 * say[:, 0] ** 2, laplacian(adjacency(skin.edges, len(skin), skin.conductances()))
-    solve = splu((stiffness + sparse.diags_array(holds + skin.areas / FADE**2)).tocsc()).solve
+    solve = Cholesky(stiffness + sparse.diags_array(holds + skin.areas / FADE**2)).solve
     positions = wrap.positions + solve(holds[:, None] * (goals - wrap.positions))
     say = say**2
     linear = wrap.linear + say[:, :, None] * (linear.reshape(-1, 3, 3) - wrap.linear)
@@ -72,12 +72,12 @@ class _Patches:
         moments = self._means((new[:, :, None] * old[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
         sizes = self._means(np.column_stack([(new**2).sum(axis=1), (old**2).sum(axis=1)])) + 1e-30
         self.linear = nearest_rotations(moments) * np.sqrt(sizes[:, 0] / sizes[:, 1])[:, None, None]
-        self.shifts = self._means(after) - applied(self.linear, self._means(before))
+        self.shifts = self._means(after) - matvec(self.linear, self._means(before))
         self.misses, self.slack = np.zeros(self.count), np.zeros(self.count)
 
     def improve(self, same_scale: bool) -> None:
         """One Gauss-Newton step on the distances to the source's planes: in shift, turn and scale."""
-        points = applied(self.linear[self.patch], self.samples[self.node]) + self.shifts[self.patch]
+        points = matvec(self.linear[self.patch], self.samples[self.node]) + self.shifts[self.patch]
         faces, feet = self.finder.search(points)
         normals, centres = self.normals[faces], self._means(points)
         gaps, spokes = ((feet - points) * normals).sum(axis=1), (points - centres[self.patch]) / RADIUS
@@ -97,10 +97,10 @@ class _Patches:
             wanted[:, 6] += RADIUS * (np.median(growth[self.slack <= np.median(self.slack)]) - growth)
         inverse = np.linalg.inv(system)
         self.slack = self.misses * np.sqrt(np.trace(inverse[:, :3, :3], axis1=1, axis2=2) / INDEPENDENT)
-        steps = applied(inverse, wanted)
+        steps = matvec(inverse, wanted)
         steps *= np.minimum(1, 0.01 / (np.linalg.norm(steps, axis=1, keepdims=True) + 1e-30))
         change = Rotation.from_rotvec(steps[:, 3:6] / RADIUS).as_matrix() * np.exp(steps[:, 6, None, None] / RADIUS)
-        self.linear, self.shifts = change @ self.linear, applied(change, self.shifts - centres) + centres + steps[:, :3]
+        self.linear, self.shifts = change @ self.linear, matvec(change, self.shifts - centres) + centres + steps[:, :3]
 
     def keep(self, kept: np.ndarray) -> None:
         rows = kept[self.patch]

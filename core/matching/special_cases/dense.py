@@ -14,15 +14,8 @@ def carried(found: Correspondence, source: Decimated, target: Decimated) -> Corr
     clusters = found.nearest_vertices()
     if target.mesh is not target.full:
         at, weakest = target.vertices, int(target.members[weakest]) if weakest >= 0 else -1
-        points, confidence = at.of(points), at.of(confidence[:, None])[:, 0].clip(0, 1)
+        points, confidence = at.interpolate(points), at.interpolate(confidence[:, None])[:, 0].clip(0, 1)
         clusters = clusters[at.nearest_vertices()]
-    faces, weights = source.on_full(points, clusters)
     return replace(
-        found,
-        faces=faces,
-        barycentric=weights,
-        confidence=confidence,
-        corners=source.full.triangles[faces],
-        source_vertex_count=len(source.full.vertices),
-        weakest=weakest,
+        found.moved_to(source.on_full(points, clusters), source.full), confidence=confidence, weakest=weakest
     )

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...geometry.closest_points import at_vertices
 from ...geometry.isomorphism import renumbering, same_order
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
 from ...geometry.primitives import area_vectors
-from ...geometry.surface_points import at_vertices
+from ...geometry.surface_points import at_corners
 from ..correspondence import Correspondence
 
 # At unit area. A click this near to where a shared topology puts it agrees with that topology.
@@ -21,8 +22,7 @@ def same_order_copy(source: Mesh, target: Mesh, landmarks: Landmarks) -> Corresp
     if not same_order(source, target):
         return None
     count = len(source.vertices)
-    faces, weights = at_vertices(source, np.arange(count))
-    copy = Correspondence(faces, weights, np.ones(count), source.triangles[faces], count, quality=1.0)
+    copy = Correspondence.at(at_vertices(source, np.arange(count)), source, np.ones(count), quality=1.0, exact=True)
     copy = replace(copy, mirrored=_handedness(source) * _handedness(target) < 0)
     return copy if _agrees(copy, source, landmarks) else None
 
@@ -33,23 +33,12 @@ def renumbered_copy(found: Correspondence, source: Mesh, target: Mesh, landmarks
         return None
     if (same := renumbering(source, target, found.carry(source.vertices))) is None:
         return None
-    copy = replace(found, quality=1.0, weakest=-1)
+    copy = replace(found, quality=1.0, exact=True, weakest=-1)
     corner = np.full(len(target.vertices), -1)
     corner[target.triangles.ravel()] = same
     used = np.flatnonzero(corner >= 0)
-    copy = with_points(copy, source, used, corner[used] // 3, np.eye(3)[corner[used] % 3])
+    copy = copy.with_known(used, at_corners(source.triangles, corner[used]))
     return copy if _agrees(copy, source, landmarks) else None
-
-
-def with_points(
-    found: Correspondence, source: Mesh, vertices: np.ndarray, faces: np.ndarray, weights: np.ndarray
-) -> Correspondence:
-    """The match with these target vertices sent, for certain, to these points."""
-    new = replace(
-        found, faces=found.faces.copy(), barycentric=found.barycentric.copy(), confidence=found.confidence.copy()
-    )
-    new.faces[vertices], new.barycentric[vertices], new.confidence[vertices] = faces, weights, 1
-    return replace(new, corners=source.triangles[new.faces])
 
 
 def _handedness(mesh: Mesh) -> int:
@@ -60,5 +49,5 @@ def _handedness(mesh: Mesh) -> int:
 
 
 def _agrees(copy: Correspondence, source: Mesh, landmarks: Landmarks) -> bool:
-    misses = landmarks.target.of(copy.carry(source.vertices)) - landmarks.source.of(source.vertices)
+    misses = landmarks.target.interpolate(copy.carry(source.vertices)) - landmarks.source.interpolate(source.vertices)
     return bool((np.linalg.norm(misses, axis=1) < _CLICK * source.size()).all())

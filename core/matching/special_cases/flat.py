@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from ...analysis.descriptors import describe_shape
 from ...analysis.shape import Shape
 from ...analysis.surface import SPACING
 from ...geometry.boundaries import boundary_vertices
+from ...geometry.cholesky import Cholesky
 from ...geometry.closest_points import closest_points
 from ...geometry.clusters import vertex_clusters
 from ...geometry.edge_splitting import affordable_length, split_long_edges
@@ -19,7 +19,7 @@ from ...geometry.mesh import Mesh
 from ...geometry.primitives import adjacency, area_vectors, areas, laplacian
 from ...geometry.rotations import principal_axes
 from ...geometry.surface_points import SurfacePoints
-from ...geometry.welding import sound_faces, twins
+from ...geometry.welding import sound_faces, weld
 from ..correspondence import Correspondence
 
 FLAT = 2e-3  # at unit area: how far a flat figure may stray from its plane
@@ -39,8 +39,7 @@ class Pillow:
 
     def places(self, places: SurfacePoints) -> SurfacePoints:
         front = self.mesh.triangles[: len(self.mesh.triangles) // 2]
-        faces, weights = closest_points(places.of(self.figure.vertices), self.flat, front)
-        return SurfacePoints(front[faces], weights)
+        return closest_points(places.interpolate(self.figure.vertices), self.flat, front)
 
 
 def is_flat_against(mesh: Mesh, other: Mesh) -> bool:
@@ -66,17 +65,15 @@ def flat_match(
         weakest = np.linalg.norm(target.vertices - pillow.flat[found.weakest], axis=1).argmin()
         return replace(found.of_vertices(pillow.vertex_of), weakest=int(weakest))
     found = match(shape, prepare(target), replace(landmarks, source=pillow.places(landmarks.source)))
-    faces, weights = closest_points(found.carry(pillow.flat), source.vertices, source.triangles)
-    corners, count = source.triangles[faces], len(source.vertices)
-    return replace(found, faces=faces, barycentric=weights, corners=corners, source_vertex_count=count)
+    return found.moved_to(closest_points(found.carry(pillow.flat), source.vertices, source.triangles), source)
 
 
 def inflated(figure: Mesh) -> Pillow:
     """Its height is the square root of a soap film's under pressure, which gives each limb a round section."""
     size, normal = figure.size(), _plane(figure)[1]
     points = figure.vertices / size
-    twin = twins(points, figure.triangles)
-    triangles = twin[figure.triangles][sound_faces(points, twin[figure.triangles])]
+    welded_index = weld(points, figure.triangles)
+    triangles = welded_index[figure.triangles][sound_faces(points, welded_index[figure.triangles])]
     facing = area_vectors(points, triangles) @ normal
     normal = normal * np.sign(facing.sum() + 1e-30)
     triangles = np.where((area_vectors(points, triangles) @ normal < 0)[:, None], triangles[:, ::-1], triangles)
@@ -87,14 +84,14 @@ def inflated(figure: Mesh) -> Pillow:
     inner[boundary_vertices(triangles)] = False
     stiffness = laplacian(adjacency(patches.edges, count, patches.conductances())) + 1e-6 * sparse.eye_array(count)
     heights = np.zeros(count)
-    heights[inner] = PLUMP * np.sqrt(spsolve(stiffness.tocsr()[inner][:, inner], patches.areas[inner]).clip(0))
+    heights[inner] = PLUMP * np.sqrt(Cholesky(stiffness.tocsr()[inner][:, inner]).solve(patches.areas[inner]).clip(0))
     lift, behind = heights[:, None] * normal, np.where(inner, count + np.arange(count), np.arange(count))
     mesh = Mesh(
         size * np.vstack([points + lift, points - lift]),
         np.vstack([triangles, behind[triangles[:, ::-1]]]),
         figure.name,
     )
-    return Pillow(figure, mesh, size * np.vstack([points, points]), twin, normal)
+    return Pillow(figure, mesh, size * np.vstack([points, points]), welded_index, normal)
 
 
 def _facing(pillow: Shape, normal: np.ndarray, either_way: bool) -> Shape:

@@ -11,7 +11,7 @@ from ...geometry.closest_points import Finder
 from ...geometry.clusters import vertex_clusters
 from ...geometry.mesh import Mesh
 from ...geometry.primitives import area_vectors, half_edges, smoothstep, unit, vertex_normals
-from ...geometry.surface_points import even_samples
+from ...geometry.sampling import even_samples
 from ...runtime.backend import Backend
 from ..correspondence import Correspondence
 
@@ -36,7 +36,7 @@ def is_garment(source: Mesh, target: Mesh) -> bool:
         return False
     size = source.size()
     (skin, _), (cloth, normals) = oriented_samples(source), oriented_samples(target)
-    gaps = (cloth - Finder(source.vertices, source.triangles).feet(cloth)) / size
+    gaps = (cloth - Finder(source.vertices, source.triangles).project(cloth)) / size
     distance = np.linalg.norm(gaps, axis=1)
     if (distance < SNUG).mean() < 0.4 or (distance < LOOSE).mean() < 0.95 or (distance > SUNK / 4).mean() < 0.6:
         return False  # it is elsewhere, or it is the skin itself
@@ -66,8 +66,8 @@ def _boxed(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def oriented_samples(mesh: Mesh, count: int = _SAMPLES) -> tuple[np.ndarray, np.ndarray]:
     """Points spread evenly over the area, and the normals there."""
-    faces, places = even_samples(mesh, count)
-    return places.of(mesh.vertices), unit(area_vectors(mesh.vertices, mesh.triangles[faces]))
+    samples = even_samples(mesh, count)
+    return samples.interpolate(mesh.vertices), unit(area_vectors(mesh.vertices, samples.corners))
 
 
 def garment_match(source: Mesh, body: Surface, target: Mesh) -> Correspondence:
@@ -83,19 +83,11 @@ def garment_match(source: Mesh, body: Surface, target: Mesh) -> Correspondence:
     gaps, lengths = (np.linalg.norm(np.subtract(*one[edges.T]), axis=1) for one in (feet, points))
     torn = np.zeros(len(points))
     torn[edges[gaps > 2.5 * lengths + SUNK]] = 1
-    trust *= vertex_clusters(points, cloth.faces).blurred(torn, 3) < 0.02
-    parents, weights = body.on_mesh(faces, feet, source)
-    twin = cloth.twin
+    trust *= vertex_clusters(points, cloth.faces).blur(torn, 3) < 0.02
+    welded_index = cloth.welded_index
     quality = float(np.average((distance < LOOSE)[visible])) * 0.95
-    return Correspondence(
-        parents[twin],
-        weights[twin],
-        trust[twin],
-        source.triangles[parents[twin]],
-        len(source.vertices),
-        quality,
-        garment=True,
-    )
+    on_body = body.on_mesh(faces, feet, source)[welded_index]
+    return Correspondence.at(on_body, source, trust[welded_index], quality=quality, garment=True)
 
 
 def heights(body: Surface, points: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -41,21 +41,21 @@ class Fitting:
     cause: str  # why it does not fit where it stands; empty if it does
 
 
-def as_worn(source: Mesh, target: Mesh, shelf: ShapeCache) -> Correspondence:
+def as_worn(source: Mesh, target: Mesh, cache: ShapeCache) -> Correspondence:
     """The nearest skin, as the meshes stand."""
     body = prepare_surface(source)
-    return garment_match(source, body, target).doubted(_fitting(source, body, target, shelf).cause)
+    return garment_match(source, body, target).doubted(_fitting(source, body, target, cache).cause)
 
 
 def worn_or_by_shape(
-    source: Mesh, target: Mesh, shelf: ShapeCache, by_shape: Callable[[], Correspondence]
+    source: Mesh, target: Mesh, cache: ShapeCache, by_shape: Callable[[], Correspondence]
 ) -> Correspondence:
     """A garment that fits takes the skin under it. One that does not is matched by its shape, like anything else.
 
     Where its shape says too little, as a vest's does, it takes the skin that it would lie on, and is doubtful.
     """
     if is_garment(source, target):
-        fitting = _fitting(source, body := prepare_surface(source), target, shelf)
+        fitting = _fitting(source, body := prepare_surface(source), target, cache)
         if fitting.cause and (found := by_shape()).quality > SURE:
             return found
     else:
@@ -67,11 +67,11 @@ def worn_or_by_shape(
     return garment_match(source, body, fitting.mesh).doubted(fitting.cause)
 
 
-def _fitting(source: Mesh, body: Surface, garment: Mesh, shelf: ShapeCache) -> Fitting:
+def _fitting(source: Mesh, body: Surface, garment: Mesh, cache: ShapeCache) -> Fitting:
     mesh, slide = _registered(body, garment)
     if slide > SLIDE:
         return Fitting(mesh, _MISPLACED)
-    return Fitting(mesh, _POSED if _has_empty_sleeves(source, body, mesh, shelf) else "")
+    return Fitting(mesh, _POSED if _has_empty_sleeves(source, body, mesh, cache) else "")
 
 
 def _registered(body: Surface, garment: Mesh) -> tuple[Mesh, float]:
@@ -89,7 +89,7 @@ def _registered(body: Surface, garment: Mesh) -> tuple[Mesh, float]:
     if _unevenness(body, moved := centre + scales * spokes) > enough:
         return garment, 0
     vertices = body.centre + body.size * (centre + scales * (body.normalised(garment.vertices) - middle))
-    slide = lengths(body.finder.feet(moved) - body.finder.feet(points)).mean()
+    slide = lengths(body.finder.project(moved) - body.finder.project(points)).mean()
     return Mesh(vertices, garment.triangles, garment.name), float(slide)
 
 
@@ -116,7 +116,7 @@ def _unevenness(body: Surface, points: np.ndarray) -> float:
     return float(np.minimum((_residuals(heights(body, points)[3]) / FOLD) ** 2, 1).mean())
 
 
-def _has_empty_sleeves(source: Mesh, body: Surface, garment: Mesh, shelf: ShapeCache) -> bool:
+def _has_empty_sleeves(source: Mesh, body: Surface, garment: Mesh, cache: ShapeCache) -> bool:
     """Whether narrow tubes of cloth hold nothing, while the limbs that the network says they belong on are bare.
 
     A ponytail, a hood or a pouch is hollow too, but is no limb's.
@@ -127,9 +127,9 @@ def _has_empty_sleeves(source: Mesh, body: Surface, garment: Mesh, shelf: ShapeC
     to_skin = np.minimum(*(body.finder.depths(points, side) for side in sides))
     across = SLEEVE[0] + np.minimum(*(cloth.depths(points + SLEEVE[0] * side, side) for side in sides))
     is_hollow = (across < np.minimum(SLEEVE[1], to_skin)) & (heights(body, points)[2] > SNUG / 2)
-    if is_hollow.mean() < EMPTY or not is_familiar(shape := shelf.prepare(garment, shipped_model(), Backend())):
+    if is_hollow.mean() < EMPTY or not is_familiar(shape := cache.prepare(garment, shipped_model(), Backend())):
         return False
-    wearer = shelf.prepare(source, shipped_model(), Backend())
+    wearer = cache.prepare(source, shipped_model(), Backend())
     skin, reading = wearer.proxy.cells, wearer.readings[0]
     is_bare = cloth.depths(skin.points, unit(skin.normals)) > SLEEVE[1]
     is_limb = is_bare & (closeup_shares(reading, wearer.model)[:, 0] < 0.5)  # and not the head

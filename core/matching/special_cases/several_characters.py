@@ -56,7 +56,7 @@ def focused(
     cause = next((_SEVERAL.format(name) for name, side in sides.items() if len(side.characters()) > 1), "")
     if len(source.pieces()) == len(target.pieces()) > 1:  # such as a statue and its retopology
         found = match_without(source.excluded, target.excluded)
-        if found.quality == 1:
+        if found.exact:
             return found
         if not found.doubtful and _pairs_off(found, source, target):
             return found.doubted(cause)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...geometry.primitives import applied, unit
+from ...geometry.primitives import matvec, unit
 from ...geometry.rotations import nearest_rotations
 from ..rig.skeleton import Chain
 
@@ -69,7 +69,7 @@ class Retargeting:
             own = self.build[parent] if parent >= 0 else np.eye(3)
             axes = above @ (rest[:3, :3] @ self.build[bone] if self.local[bone] else own)
             shifts = heads[:, bone] - start - above @ rest[:3, 3]
-            locations[:, bone] = applied(np.broadcast_to(np.linalg.pinv(axes), (len(shifts), 3, 3)), shifts)
+            locations[:, bone] = matvec(np.broadcast_to(np.linalg.pinv(axes), (len(shifts), 3, 3)), shifts)
         return locations
 
     def _members(self, chain: Chain) -> list[int]:

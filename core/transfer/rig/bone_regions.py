@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from ...analysis.characters import BASE, survey
+from ...analysis.cache import SHARED_CACHE
+from ...analysis.characters import BASE, label_characters
 from ...geometry.mesh import Mesh
 from ...geometry.primitives import vertex_areas
 from ...geometry.rotations import nearest_rotations
 from ...matching.correspondence import Correspondence
-from ...request import shelf
 
 _HOLD = 0.02  # how firmly length and girth are held to one scale
 _BACK = 0.3  # the say of the source's own vertices
@@ -21,7 +21,10 @@ def characters_only(
     found: Correspondence, source: Mesh, target: Mesh, weights: sparse.csr_array
 ) -> tuple[Correspondence, Mesh, Mesh, sparse.csr_array]:
     """Without the bases, which are not where the floor is, and the characters that the match has left out."""
-    source_labels, target_labels = survey(source, target, shelf), survey(target, source, shelf)
+    source_labels, target_labels = (
+        label_characters(source, target, SHARED_CACHE),
+        label_characters(target, source, SHARED_CACHE),
+    )
     if (source_labels == 1).all() and (target_labels == 1).all():
         return found, source, target, weights
     is_matched = (found.confidence > 0) & (target_labels > BASE)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...geometry.primitives import applied, unit
+from ...geometry.primitives import matvec, unit
 from ...geometry.rotations import nearest_rotations, rotation_between
 from .skeleton import MEET, Bones, Chain
 
@@ -54,7 +54,7 @@ def with_controls(
 
     for chain in (chain for chain in source.chains if chain.hinge >= 0):
         _square_hinge(source, chain, heads, tails, turns, MEET * size * stride)
-    placed = replace(body, heads=heads, tails=tails, z_axes=applied(turns, source.z_axes))
+    placed = replace(body, heads=heads, tails=tails, z_axes=matvec(turns, source.z_axes))
     for chain in source.chains:
         if chain.pole >= 0 and chain.pole not in tree:
             line = unit(source.tails[chain.last] - source.heads[chain.first])

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from ...errors import MeshkinError
 from ...geometry.mesh import Mesh
-from ...geometry.primitives import applied
+from ...geometry.primitives import matvec
 from ...geometry.rotations import nearest_rotations, rotation_between
 from ...matching.correspondence import Correspondence
 from ..frames import MIRROR
@@ -34,8 +34,8 @@ class FittedRig:
     def straightened(self) -> "FittedRig":
         """The same, once the target is in the source's rest pose."""
         turns, shifts, bones = self.straight[:, :, :3], self.straight[:, :, 3], self.bones
-        heads, tails = (applied(turns, ends) + shifts for ends in (bones.heads, bones.tails))
-        bones = replace(bones, heads=heads, tails=tails, z_axes=applied(turns, bones.z_axes))
+        heads, tails = (matvec(turns, ends) + shifts for ends in (bones.heads, bones.tails))
+        bones = replace(bones, heads=heads, tails=tails, z_axes=matvec(turns, bones.z_axes))
         build = turns @ self.build @ turns.swapaxes(1, 2)
         return replace(self, bones=bones, straight=np.tile(np.eye(3, 4), (len(bones), 1, 1)), build=build)
 
@@ -44,7 +44,7 @@ def skinned(points: np.ndarray, weights: sparse.csr_array, motions: np.ndarray) 
     """The points moved by a blend of (bones, 3, 4) motions, and each one's linear map. Unweighted ones stay."""
     total = weights.sum(axis=1)[:, None, None]
     blend = np.where(total > 0, (weights @ motions.reshape(-1, 12)).reshape(-1, 3, 4) / (total + 1e-30), np.eye(3, 4))
-    return applied(blend[:, :, :3], points) + blend[:, :, 3], blend[:, :, :3]
+    return matvec(blend[:, :, :3], points) + blend[:, :, 3], blend[:, :, :3]
 
 
 def fit_rig(found: Correspondence, source: Mesh, target: Mesh, bones: Bones, weights: sparse.csr_array) -> FittedRig:

@@ -22,7 +22,7 @@ class Succession:
 
     def successor(self, bone: int, namesake: int = -1, place: np.ndarray | None = None) -> int:
         """The new bone that has most of an old bone's skin, round any place. Its `namesake`, if any, counts double."""
-        say = self.old[:, [bone]].toarray()[:, 0] * self.skin.areas
+        say = self.old[:, [bone]].toarray()[:, 0] * self.skin.parts.vertex_shares
         if place is not None:
             say /= 1 + (lengths(self.skin.mesh.vertices - place) / (_REACH * self.skin.size)) ** 2
         return int((say @ self.new * (1 + (np.arange(self.new.shape[1]) == namesake))).argmax())
@@ -33,7 +33,7 @@ class Succession:
         So a sleeve that lies against the ribs still goes with the arm.
         """
         skin = self.skin.mesh.vertices
-        say = sparse.csr_array(self.old.T * self.skin.areas)
+        say = sparse.csr_array(self.old.T * self.skin.parts.vertex_shares)
         has_skin = say.sum(axis=1) > 0
         centres = say @ skin / (say.sum(axis=1)[:, None] + 1e-300)
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
-from ...geometry.primitives import applied, best_by, lengths, smoothstep, unit
+from ...geometry.primitives import best_by, lengths, matvec, smoothstep, unit
 from ..pair import Pair
 
 _CLOSED = 0.2  # two points meet when a key leaves this share of the gap between them
@@ -30,7 +30,7 @@ class Contacts:
         if not len(first):
             return
         left = source[first] + ours[first] - source[second] - ours[second]
-        fixes = (applied(self.pair.frames[first], left) - (moved[first] - moved[second])) / travel[first, None]
+        fixes = (matvec(self.pair.frames[first], left) - (moved[first] - moved[second])) / travel[first, None]
         # Lids need not meet point for point, so they go further or less far, and never sideways.
         ways, reach = unit(theirs[first]), np.median(travel[first])
         fixes = _agreed(ways * (fixes * ways).sum(axis=1, keepdims=True), source[first] / reach, travel[first] ** 2)
@@ -44,7 +44,7 @@ class Contacts:
 
     def _meeting(self, ours: np.ndarray, travel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Vertices that move far, and for each the stiller one that it comes to on the source."""
-        source, part = self.pair.points, self.pair.target.part
+        source, part = self.pair.points, self.pair.target.parts.of_vertex
         movers = np.flatnonzero(travel > 0.25 * travel.max())
         movers = movers[:: -(-len(movers) // _MOST)]
         near = self._matched.query(source[movers] + ours[movers], min(16, len(source)), eps=0.5)[1]

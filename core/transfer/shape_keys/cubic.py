@@ -12,7 +12,7 @@ class Cubic:
 
     def __init__(self, pair: Pair) -> None:
         source, points = pair.source, pair.source.mesh.vertices
-        self.triangles, count = source.welded, len(points)
+        self.triangles, count = source.parts.welded_triangles, len(points)
         own, vectors = points[self.triangles], area_vectors(points, self.triangles)
         # The gradient of each corner's hat function, times its triangle's area.
         slopes = np.cross(unit(vectors)[:, None], np.roll(own, 1, axis=1) - np.roll(own, -1, axis=1)) / 2
@@ -26,7 +26,7 @@ class Cubic:
         self.values = blend_matrix(corners, b * b * (3 - 2 * b) + 2 * middle, count)
         towards_point, towards_centre = pair.points[:, None] - spots, spots.mean(axis=1, keepdims=True) - spots
         reach = (b * b)[..., None] * towards_point + 1.5 * middle[..., None] * towards_centre
-        self.reaches = [blend_matrix(source.twin[corners], reach[..., axis], count) for axis in range(3)]
+        self.reaches = [blend_matrix(source.parts.welded_index[corners], reach[..., axis], count) for axis in range(3)]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """(target vertices, d) from (source vertices, d). A face that is all zeros stays so, with no ripple."""

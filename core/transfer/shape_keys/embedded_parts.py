@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...geometry.primitives import applied, mean_by
+from ...geometry.primitives import matvec, mean_by
 from ...geometry.rotations import nearest_rotations
-from ...matching.special_cases.exact import with_points
 from ..pair import Pair
 
 _MOST_TWIST = np.radians(45)  # a part that is turned further against the skin is posed, as a doll's hand may be
@@ -19,8 +18,8 @@ def seated(pair: Pair, paired: np.ndarray) -> tuple[Pair, np.ndarray]:
     """
     if not len(paired):
         return pair, np.zeros((0, 3, 3))
-    points, skin = pair.target.mesh.vertices, np.setdiff1d(pair.target.welded, paired)
-    part, areas = pair.target.part[paired], pair.target.areas[paired] + 1e-12
+    points, skin = pair.target.mesh.vertices, np.setdiff1d(pair.target.parts.welded_triangles, paired)
+    part, areas = pair.target.parts.of_vertex[paired], pair.target.parts.vertex_shares[paired] + 1e-12
 
     def mean(values: np.ndarray) -> np.ndarray:
         return mean_by(part, values.reshape(len(part), -1), areas, part.max() + 1)[part].reshape(values.shape)
@@ -29,6 +28,6 @@ def seated(pair: Pair, paired: np.ndarray) -> tuple[Pair, np.ndarray]:
     twists = nearest_rotations(around.swapaxes(1, 2) @ mean(pair.frames[paired]))
     sits = np.trace(twists, axis1=1, axis2=2) > 1 + 2 * np.cos(_MOST_TWIST)
     middles, rows = mean(pair.points[paired]), paired[sits]
-    faces, weights = pair.landed((middles + applied(twists, pair.points[paired] - middles))[sits], rows)
-    pair = Pair(with_points(pair.found, pair.source.mesh, rows, faces, weights), pair.source, pair.target)
+    untwisted = pair.landed((middles + matvec(twists, pair.points[paired] - middles))[sits], rows)
+    pair = Pair(pair.found.with_known(rows, untwisted), pair.source, pair.target)
     return pair, sits[:, None, None] * (around - pair.frames[paired])

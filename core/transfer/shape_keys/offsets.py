@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...geometry.primitives import applied, lengths, mean_by
+from ...geometry.primitives import lengths, matvec, mean_by
 from ...options.transfer import PartMode
 from ..inpainting import Inpainting
 from ..loose_parts import LooseParts
@@ -30,8 +30,8 @@ class KeyCarrier:
         sound = ~strays(pair, parts, keys)
         self.filling, self.contacts = Inpainting(pair.target, pair.found.confidence * sound), Contacts(pair, sound)
         self.jaws = jaws(pair, asked)
-        dense = len(pair.target.welded) > _DENSER * 2 * np.count_nonzero(
-            np.bincount(pair.source.twin[pair.found.corners].ravel())
+        dense = len(pair.target.parts.welded_triangles) > _DENSER * 2 * np.count_nonzero(
+            np.bincount(pair.source.parts.welded_index[pair.found.corners].ravel())
         )
         self.interpolated: Callable[[np.ndarray], np.ndarray] = (
             Cubic(pair) if dense and not pair.exact else pair.found.blend().astype(np.float32).dot
@@ -42,16 +42,16 @@ class KeyCarrier:
         ours = self.interpolated(offsets).astype(np.float32, copy=False)
         moving = np.flatnonzero(lengths(ours))
         theirs = np.zeros_like(ours)
-        theirs[moving] = applied(self.frames[moving], ours[moving])
+        theirs[moving] = matvec(self.frames[moving], ours[moving])
         if len(moving) and not self.pair.exact:
             self.contacts.close(ours, theirs)
         theirs = self.parts.followed(self.filling(theirs))
-        part, points = self.pair.target.part, self.pair.target.mesh.vertices
+        part, points = self.pair.target.parts.of_vertex, self.pair.target.mesh.vertices
         rigid = self.rigid
         if ours[self.paired].any():  # an eye that is matched with an eye turns rigidly whenever that one does
             rows, own = self.paired, ours[self.paired]
-            middles = mean_by(part[rows], own, self.pair.target.areas[rows], part.max() + 1)
-            theirs[rows] += applied(self.further, middles[part[rows]])
+            middles = mean_by(part[rows], own, self.pair.target.parts.vertex_shares[rows], part.max() + 1)
+            theirs[rows] += matvec(self.further, middles[part[rows]])
             misses = own - rigid_offsets(part[rows], self.pair.points[rows], own)
             bent, moved = (np.bincount(part[rows], (one**2).sum(axis=1)) for one in (misses, own))
             rigid = np.append(rigid, rows[(bent < 0.01 * moved)[part[rows]]])

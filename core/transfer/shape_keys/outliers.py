@@ -15,24 +15,32 @@ _ISLAND = 0.01  # of a loose part's area
 
 def strays(pair: Pair, parts: LooseParts, keys: Sequence[np.ndarray]) -> np.ndarray:
     """(target vertices,) whether each would be torn from its neighbours, and so should move as they do."""
-    target, count = pair.target, len(pair.target.twin)
+    target, count = pair.target, len(pair.target.parts.welded_index)
     if pair.exact:
         return np.zeros(count, bool)
-    edges = unique_edges(half_edges(target.welded))[0]
+    edges = unique_edges(half_edges(target.parts.welded_triangles))[0]
     torn = _torn(pair, edges, keys)
     island = components(edges[~torn], count)
-    cut_off = np.bincount(island[target.twin], target.areas, count)[island]
-    cut_off = cut_off < _ISLAND * np.bincount(target.part, target.areas)[target.part]
+    cut_off = np.bincount(island[target.parts.welded_index], target.parts.vertex_shares, count)[island]
+    cut_off = (
+        cut_off < _ISLAND * np.bincount(target.parts.of_vertex, target.parts.vertex_shares)[target.parts.of_vertex]
+    )
     outvoted = 2 * np.bincount(edges[torn].ravel(), minlength=count) > np.bincount(edges.ravel(), minlength=count)
     # A lid that has an eyeball of its own has no business on the source's.
-    lands = pair.source.part[pair.found.corners[:, 0]]
-    taken = np.bincount(lands, target.areas * parts.paired) > 0.5 * np.bincount(lands, target.areas)
-    return (cut_off | outvoted)[target.twin] | (taken[lands] & ~parts.paired)
+    lands = pair.source.parts.of_vertex[pair.found.corners[:, 0]]
+    taken = np.bincount(lands, target.parts.vertex_shares * parts.paired) > 0.5 * np.bincount(
+        lands, target.parts.vertex_shares
+    )
+    return (cut_off | outvoted)[target.parts.welded_index] | (taken[lands] & ~parts.paired)
 
 
 def _torn(pair: Pair, edges: np.ndarray, keys: Sequence[np.ndarray]) -> np.ndarray:
-    source, blend, corners = pair.source, pair.found.blend().astype(np.float32), pair.source.twin[pair.found.corners]
-    own = unique_edges(half_edges(source.welded))[0]
+    source, blend, corners = (
+        pair.source,
+        pair.found.blend().astype(np.float32),
+        pair.source.parts.welded_index[pair.found.corners],
+    )
+    own = unique_edges(half_edges(source.parts.welded_triangles))[0]
     own_spans = lengths(np.subtract(*source.mesh.vertices[own.T])) + 1e-9 * source.size
     spans = lengths(np.subtract(*pair.target.mesh.vertices[edges.T])) * source.size / pair.target.size
     spans, torn = np.maximum(spans, lengths(np.subtract(*pair.points[edges.T]))), np.zeros(len(edges), bool)

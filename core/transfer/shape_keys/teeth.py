@@ -10,7 +10,6 @@ from ...geometry.closest_points import Finder
 from ...geometry.polygons import Polygons
 from ...geometry.primitives import best_by, blend_matrix, components, lengths, mean_by
 from ...options.transfer import PartMode
-from ..loose_parts import SMALL_IF_ROUND
 from ..pair import Pair
 from ..rigidity import rigid_offsets
 
@@ -55,7 +54,10 @@ def jaws(pair: Pair, asked: np.ndarray) -> list[Jaw]:
     theirs = [] if pair.exact else rows_of_teeth(target, asked != PartMode.AUTO)
     if not theirs:
         return []
-    ours, skin = rows_of_teeth(source, np.zeros(len(source.part), bool)), np.flatnonzero(_is_skin(target)[target.part])
+    ours, skin = (
+        rows_of_teeth(source, np.zeros(len(source.parts.of_vertex), bool)),
+        np.flatnonzero(~target.parts.are_small[target.parts.of_vertex]),
+    )
     tree, found = cKDTree(target.mesh.vertices[skin]), []
     for row in theirs:
         points = target.mesh.vertices[row.vertices]
@@ -65,7 +67,7 @@ def jaws(pair: Pair, asked: np.ndarray) -> list[Jaw]:
             own = max(ours, key=lambda one: row.roots @ frame @ one.roots)
             laid = own.middle + (points - row.middle) @ np.linalg.pinv(frame).T
             nearest = own.vertices[cKDTree(source.mesh.vertices[own.vertices]).query(laid)[1], None]
-            samples = blend_matrix(nearest, np.ones(nearest.shape), len(source.part))
+            samples = blend_matrix(nearest, np.ones(nearest.shape), len(source.parts.of_vertex))
         else:
             samples = pair.found.blend()[hosts]
         found.append(Jaw(row.vertices, points, samples, samples @ source.mesh.vertices, frame))
@@ -74,8 +76,8 @@ def jaws(pair: Pair, asked: np.ndarray) -> list[Jaw]:
 
 def rows_of_teeth(mesh: Polygons, marked: np.ndarray) -> list[Row]:
     """An upper and a lower row, or none. They are loose parts inside the skin: single teeth, or whole arches."""
-    points, part, weights = mesh.mesh.vertices, mesh.part, mesh.areas + 1e-12
-    share, is_skin = np.bincount(part, mesh.areas), _is_skin(mesh)
+    points, part, weights = mesh.mesh.vertices, mesh.parts.of_vertex, mesh.parts.vertex_shares + 1e-12
+    share, is_skin = mesh.parts.shares, ~mesh.parts.are_small
     middles = mean_by(part, points, weights, len(share))
     spokes = points - middles[part]
     spreads = mean_by(part, (spokes[:, :, None] * spokes[:, None]).reshape(-1, 9), weights, len(share))
@@ -88,7 +90,7 @@ def rows_of_teeth(mesh: Polygons, marked: np.ndarray) -> list[Row]:
     if len(parts) < 2 or not is_skin.any():
         return []
     skin = Finder(points, mesh.mesh.triangles[is_skin[part[mesh.mesh.triangles[:, 0]]]])
-    hits = skin.hits(np.repeat(middles[parts], len(_DIRECTIONS), axis=0), np.tile(_DIRECTIONS, (len(parts), 1)))[0]
+    hits = skin.hits(np.repeat(middles[parts], len(_DIRECTIONS), axis=0), np.tile(_DIRECTIONS, (len(parts), 1))).faces
     if len(parts := parts[(hits.reshape(len(parts), -1) >= 0).mean(axis=1) > _ENCLOSED]) < 2:
         return []
 
@@ -105,8 +107,3 @@ def rows_of_teeth(mesh: Polygons, marked: np.ndarray) -> list[Row]:
     if (apart := (upper - lower) @ up) < np.sqrt(up @ spreads[parts].mean(axis=0) @ up):  # one row, cut lengthwise
         return []
     return [Row(rows[0], upper, apart * up), Row(rows[1], lower, -apart * up)]
-
-
-def _is_skin(mesh: Polygons) -> np.ndarray:
-    """(parts,)"""
-    return np.bincount(mesh.part, mesh.areas) >= SMALL_IF_ROUND

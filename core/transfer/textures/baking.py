@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from ...geometry.polygons import Polygons
-from ...geometry.primitives import applied, side_lengths, sum_by, unit
+from ...geometry.primitives import matvec, side_lengths, sum_by, unit
+from ...geometry.surface_points import SurfacePoints
 from ...options.image_limits import check_new_images, check_texture_size
 from ..pair import Pair
 from .sampling import Texture, Tiles
@@ -77,12 +78,12 @@ def baked(
 def _painted(pair: Pair, atlas: Atlas, layout: Layout, paint: np.ndarray, side: int) -> Tiles:
     """As sRGB bytes."""
 
-    def lookup(triangles: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        faces, shares = _on_source(pair, atlas, triangles, weights)
-        colours = _blend(shares, paint[faces]).clip(0, 1)
+    def lookup(points: SurfacePoints) -> np.ndarray:
+        on_source = _on_source(pair, atlas, points)
+        colours = _blend(on_source.barycentric, paint[on_source.faces]).clip(0, 1)
         linear = colours[:, :3]
         encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-        return np.column_stack([encoded, colours[:, 3], np.zeros(len(faces))])
+        return np.column_stack([encoded, colours[:, 3], np.zeros(len(points))])
 
     tiles = {tile: np.zeros((side, side, 4), np.uint8) for tile in layout.tiles()}
     for tile, pixels in tiles.items():
@@ -144,22 +145,23 @@ class _Lookup:
             _tangents(pair.target, atlas.triangles, atlas.uvs),
         )
 
-    def __call__(self, triangles: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        faces, shares = _on_source(self.pair, self.atlas, triangles, weights)
+    def __call__(self, points: SurfacePoints) -> np.ndarray:
+        triangles, weights, on_source = points.faces, points.barycentric, _on_source(self.pair, self.atlas, points)
+        faces, shares = on_source.faces, on_source.barycentric
         columns = [_blend(shares, self.uvs[faces])]
         if self.tangents:
             ours, theirs = _blend(shares, self.tangents[0][faces]), _blend(weights, self.tangents[1][triangles])
             frames = _blend(weights, self.pair.frames[self.pair.target.mesh.triangles[self.atlas.triangles[triangles]]])
-            (a, c), (b, d) = (applied(theirs, applied(frames, ours[:, axis])).T for axis in (0, 1))
+            (a, c), (b, d) = (matvec(theirs, matvec(frames, ours[:, axis])).T for axis in (0, 1))
             hand = np.where(a * d < b * c, -1, 1)
             columns += [unit(np.column_stack([a + hand * d, c - hand * b])), hand]
         return np.column_stack([*columns, self.materials[faces]])
 
 
-def _on_source(pair: Pair, atlas: Atlas, triangles: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The source's triangles and weights, for points of the atlas."""
-    corners = pair.target.mesh.triangles[atlas.triangles[triangles]]
-    return pair.landed(_blend(weights, pair.points[corners]), corners[np.arange(len(corners)), weights.argmax(axis=1)])
+def _on_source(pair: Pair, atlas: Atlas, points: SurfacePoints) -> SurfacePoints:
+    """For points of the atlas."""
+    on_target = SurfacePoints(pair.target.mesh.triangles, atlas.triangles[points.faces], points.barycentric)
+    return pair.landed(on_target.interpolate(pair.points), on_target.nearest_vertices())
 
 
 def _blend(weights: np.ndarray, corners: np.ndarray) -> np.ndarray:
@@ -168,7 +170,7 @@ def _blend(weights: np.ndarray, corners: np.ndarray) -> np.ndarray:
 
 def _tangents(mesh: Polygons, triangles: np.ndarray, uvs: np.ndarray) -> np.ndarray:
     """(triangles, 3, 2, 3): at each corner the directions in which U and V grow, shared within an island."""
-    vertices = mesh.welded[triangles]
+    vertices = mesh.parts.welded_triangles[triangles]
     sides, steps = (values[:, 1:] - values[:, :1] for values in (mesh.mesh.vertices[vertices], uvs))
     hand = np.sign(np.linalg.det(steps))
     adjugate = steps[:, ::-1, ::-1].swapaxes(1, 2) * [[1, -1], [-1, 1]]

@@ -9,13 +9,14 @@ import numpy as np
 
 from ...geometry.closest_points import Finder
 from ...geometry.primitives import areas
+from ...geometry.surface_points import SurfacePoints
 
 BLOCK = 8  # texels
 MARGIN = 16  # texels round each island that are exact; further out the image is filled roughly
 _BAND = 16  # rows of blocks at a time, which keeps the work in the processor's cache
 
 # From the layout's triangles and weights (n, 3) to values (n, d). The last is a label, which is never interpolated.
-Lookup = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Lookup = Callable[[SurfacePoints], np.ndarray]
 
 
 class Layout:
@@ -40,14 +41,13 @@ class Layout:
         # A point that lies in two triangles is found in the other one about half the time.
         rows = np.random.default_rng(0).choice(len(self.areas), 4000, p=self.areas / self.areas.sum())
         points = np.einsum("k,nkd->nd", [0.3, 0.33, 0.37], self.flat[self.triangles[rows]])
-        return bool((self.finder(points)[0] != rows).mean() < 0.005)
+        return bool((self.finder.search(points)[0] != rows).mean() < 0.005)
 
-    def at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For points (n, 2): the nearest triangle, the weights there, and the distance."""
-        points = np.pad(points, ((0, 0), (0, 1)))
-        faces, weights = self.finder(points)
-        feet = np.einsum("nk,nkd->nd", weights, self.flat[self.triangles[faces]])
-        return faces, weights, np.linalg.norm(feet - points, axis=1)
+    def at(self, uvs: np.ndarray) -> tuple[SurfacePoints, np.ndarray]:
+        """For positions (n, 2): the closest point of the layout, and the distance to it."""
+        positions = np.pad(uvs, ((0, 0), (0, 1)))
+        closest = self.finder.locate(positions)
+        return closest, np.linalg.norm(closest.interpolate(self.flat) - positions, axis=1)
 
 
 def texel_bands(
@@ -59,8 +59,8 @@ def texel_bands(
     """
 
     def exact(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        faces, weights, distance = layout.at((np.column_stack([x.ravel(), y.ravel()]) + 0.5) / size + tile)
-        return lookup(faces, weights).T.reshape(-1, *x.shape).astype(np.float32), distance.reshape(x.shape) * size
+        points, distance = layout.at((np.column_stack([x.ravel(), y.ravel()]) + 0.5) / size + tile)
+        return lookup(points).T.reshape(-1, *x.shape).astype(np.float32), distance.reshape(x.shape) * size
 
     blocks = -(-size // BLOCK)
     marks, steps = BLOCK * np.arange(blocks + 1), np.arange(BLOCK, dtype=np.float32) / BLOCK

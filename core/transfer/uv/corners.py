@@ -17,7 +17,7 @@ class UvMap:
     def __init__(self, source: Polygons, uvs: np.ndarray) -> None:
         self.uvs, self.corners = uvs, source.mesh.vertices[source.mesh.triangles]  # (triangles, 3, 2) and (.., 3)
         self.scale = side_lengths(uvs).sum(axis=1) / (side_lengths(self.corners).sum(axis=1) + 1e-30)
-        keys = np.column_stack([source.welded.ravel(), np.rint(uvs.reshape(-1, 2) * 1e5)])
+        keys = np.column_stack([source.parts.welded_triangles.ravel(), np.rint(uvs.reshape(-1, 2) * 1e5)])
         places = np.unique(keys, axis=0, return_inverse=True)[1].reshape(-1, 3)
         self.island = components(unique_edges(half_edges(places))[0], places.max() + 1)[places[:, 0]]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...geometry.surface_points import SurfacePoints
 from ..pair import Pair
 from .corners import UvMap
 
@@ -14,8 +15,7 @@ _NEAR = 0.03  # a crossing this near to an edge's end is at that vertex
 class Crossings:
     edges: np.ndarray  # (n,) of the target
     along: np.ndarray  # (n,) from each edge's first vertex
-    faces: np.ndarray  # (n,) the same points on the source
-    weights: np.ndarray  # (n, 3)
+    on_source: SurfacePoints
     vertices: np.ndarray  # those of the target that a seam passes through
 
 
@@ -25,8 +25,8 @@ def crossings(pair: Pair, layout: UvMap) -> Crossings:
     first, second, along = first[edges], second[edges], np.full(len(edges), 0.5)
     for step in 0.5 ** np.arange(2, 14):
         points = pair.points[first] + along[:, None] * (pair.points[second] - pair.points[first])
-        faces, weights = pair.landed(points, np.where(along < 0.5, first, second))
-        along += np.where(layout.beyond(found.faces[first], faces, weights), -step, step)
+        on_source = pair.landed(points, np.where(along < 0.5, first, second))
+        along += np.where(layout.beyond(found.faces[first], on_source.faces, on_source.barycentric), -step, step)
     inner = (along > _NEAR) & (along < 1 - _NEAR)
     at_ends = np.unique(np.where(along < 0.5, first, second)[~inner])
-    return Crossings(edges[inner], along[inner], faces[inner], weights[inner], at_ends)
+    return Crossings(edges[inner], along[inner], on_source[inner], at_ends)

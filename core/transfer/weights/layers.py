@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ...geometry.polygons import Polygons
-from ...geometry.primitives import blend_matrix, lengths, smoothstep, vertex_normals
+from ...geometry.primitives import lengths, smoothstep, vertex_normals
 from ..loose_parts import SMALL
 from ..pair import Pair
 
@@ -29,15 +29,15 @@ def under_covers(pair: Pair, weights: sparse.csr_array) -> sparse.csr_array:
 
 def _covered(mesh: Polygons) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
     """The vertices of large parts that lie under another, the blend for the point over each, and 1 if that is near."""
-    points, triangles, part = mesh.mesh.vertices, mesh.mesh.triangles, mesh.part
-    large = np.bincount(part, mesh.areas) > SMALL
+    points, part = mesh.mesh.vertices, mesh.parts.of_vertex
+    large = np.bincount(part, mesh.parts.vertex_shares) > SMALL
     rows = np.flatnonzero(large[part] & (large.sum() > 1))
     if not len(rows):
         return rows, sparse.csr_array((0, len(points))), np.zeros(0)
-    normals = vertex_normals(points, mesh.welded)[mesh.twin[rows]]
+    normals = vertex_normals(points, mesh.parts.welded_triangles)[mesh.parts.welded_index[rows]]
     normals += _SKEW
-    faces, weights = mesh.finder.hits(points[rows] + 1e-5 * mesh.size * normals, normals)
-    covers, over = blend_matrix(triangles[faces], weights, len(points)), part[triangles[faces, 0]]
+    hits = mesh.finder.hits(points[rows] + 1e-5 * mesh.size * normals, normals)
+    covers, over = hits.blend(len(points)), part[hits.corners[:, 0]]
     gaps = lengths(covers @ points - points[rows]) / mesh.size
-    kept = np.flatnonzero((faces >= 0) & (over != part[rows]) & large[over] & (gaps < _NEAR[1]))
+    kept = np.flatnonzero((hits.faces >= 0) & (over != part[rows]) & large[over] & (gaps < _NEAR[1]))
     return rows[kept], covers[kept], 1 - smoothstep(gaps[kept], *_NEAR)

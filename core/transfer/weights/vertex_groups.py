@@ -54,7 +54,7 @@ def carry_weights(pair: Pair, parts: LooseParts, groups: Groups, most: int, prop
     """
     weights, deforming = pair.found.blend() @ groups.weights, groups.deforming
     props = np.zeros(len(parts.mode), np.int64) if props is None or pair.exact else props
-    is_rigid, solid = (parts.mode == PartMode.RIGID) | (props > 0), np.where(props, -props, pair.target.part)
+    is_rigid, solid = (parts.mode == PartMode.RIGID) | (props > 0), np.where(props, -props, pair.target.parts.of_vertex)
     if pair.exact and not most and parts.hosts is None:
         return Groups(groups.names, weights, deforming)
     filling = Inpainting(pair.target, pair.found.confidence)
@@ -155,21 +155,21 @@ def _near_joins(pair: Pair, bones: sparse.csr_array) -> np.ndarray:
 
     A jointed doll's weights change at once there, which would crease a skin.
     """
-    target, lands = pair.target, pair.source.part[pair.found.corners[:, 0]]
-    edges = target.twin[target.edges]
+    target, lands = pair.target, pair.source.parts.of_vertex[pair.found.corners[:, 0]]
+    edges = target.parts.welded_index[target.edges]
     joins = edges[lands[edges[:, 0]] != lands[edges[:, 1]]]
     joins = joins[abs(bones[joins[:, 0]] - bones[joins[:, 1]]).sum(axis=1) > 1]
     if not len(joins):
         return np.ones(len(lands))
     # A finger's joint is blended over less than a hip is.
     reach = np.zeros(len(lands))
-    sizes = np.sqrt(np.bincount(lands, target.areas))
+    sizes = np.sqrt(np.bincount(lands, target.parts.vertex_shares))
     np.maximum.at(reach, joins, np.minimum(_JOIN * sizes[lands[joins]].mean(axis=1, keepdims=True), 0.03))
     lengths = np.linalg.norm(np.subtract(*target.mesh.vertices[edges.T]), axis=1) / target.size + 1e-9
     paths = adjacency(edges, len(lands), lengths)
     distance, _, seed = dijkstra(paths, indices=np.unique(joins), min_only=True, return_predecessors=True, limit=0.1)
     width = reach[seed.clip(0)] * (seed >= 0) + 1e-9
-    return smoothing_by(width * (1 - smoothstep(distance / width, 1, 3)))[target.twin]
+    return smoothing_by(width * (1 - smoothstep(distance / width, 1, 3)))[target.parts.welded_index]
 
 
 def _with_no_bare_rows(bones: sparse.csr_array, pair: Pair) -> sparse.csr_array:

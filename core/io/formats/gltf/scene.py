@@ -10,7 +10,7 @@ from trimesh.transformations import fix_rigid
 from trimesh.util import unique_name
 
 from ....errors import MeshkinError
-from ....geometry.primitives import applied, blend_matrix
+from ....geometry.primitives import blend_matrix, matvec
 from ..common import MeshFile, check_names, from_y_up
 from ..triangles import triangulate_fans, triangulate_strips
 from .asset import Asset
@@ -140,4 +140,4 @@ def _blend_skin(attributes: Json, accessors: Accessors, joints: np.ndarray, poin
     weights /= weights.sum(axis=1, keepdims=True)
     table = blend_matrix(indices.astype(np.uint16), weights, len(joints))
     blended = (table @ joints[:, :3].reshape(-1, 12)).reshape(-1, 3, 4)
-    return applied(blended[:, :, :3], points) + blended[:, :, 3]
+    return matvec(blended[:, :, :3], points) + blended[:, :, 3]
