@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from .core.errors import MeshkinError
     from .core.geometry.mesh import Mesh
     from .core.geometry.surface_points import SurfacePoint
+    from .core.match import match
     from .core.matching.correspondence import Correspondence
-    from .core.matching.pipeline import match
     from .core.matching.pmf.bijection import Bijection, filter_map
     from .core.training.rigged import Rigged
     from .core.training.train import train
@@ -36,7 +36,7 @@ _HOMES = {
     "Rigged": "training.rigged",
     "SurfacePoint": "geometry.surface_points",
     "filter_map": "matching.pmf.bijection",
-    "match": "matching.pipeline",
+    "match": "match",
     "train": "training.train",
 }
 

@@ -42,14 +42,14 @@ def timings(device: str) -> dict[str, float]:
     from meshkin import Mesh, filter_map, match
     from meshkin.core.analysis.descriptors import describe_shape
     from meshkin.core.analysis.proxy import farthest_points
-    from meshkin.core.geometry.landmarks import NO_LANDMARKS
-    from meshkin.core.matching.coarse import match_cells
+    from meshkin.core.matching.coarse import find_coarse_map
     from meshkin.core.matching.pmf.assignment import assign
+    from meshkin.core.matching.shape_pair import ShapePair
     from meshkin.core.runtime.backend import choose_backend, to_numpy
 
     checks, backend = importlib.import_module("backend_checks"), choose_backend(device)
     source, target = checks.shapes(backend)
-    scores = target.readings[0].descriptors @ source.readings[0].descriptors.T
+    scores = target.descriptors.values @ source.descriptors.values.T
     first, second = (
         Mesh(*igl.qslim(np.asfortranarray(one.vertices), np.asfortranarray(one.triangles, np.int32), faces)[:2])
         for one, faces in zip(checks.meshes(), (10_040, 10_000), strict=True)
@@ -58,7 +58,7 @@ def timings(device: str) -> dict[str, float]:
     work: dict[str, Callable[[], object]] = {
         "FMNet and PMF on one pair": lambda: (
             [describe_shape(one.proxy, one.model, backend) for one in (source, target)],
-            match_cells(source, target, NO_LANDMARKS),
+            find_coarse_map(ShapePair(source, target)),
         ),
         "of which one assignment": lambda: to_numpy(assign(scores)),
         "whole match, 5,000 vertices": lambda: match(first, second, device=device),
@@ -79,17 +79,17 @@ def main() -> None:
     from meshkin.core.errors import DeviceWarning
     from meshkin.core.runtime.backend import choose_backend
 
-    warnings.simplefilter("error", DeviceWarning)  # or the processor would be timed in a failed GPU's place
+    warnings.simplefilter("error", DeviceWarning)  # or the CPU would be timed in a failed GPU's place
     if not (backend := choose_backend(device)).torch_device:
         sys.exit("torch finds no GPU, so nothing was checked.")
     print(f"torch {torch.__version__} on {backend.name()}")
     for check in importlib.import_module("backend_checks").CHECKS:
         check(backend)
         print(f"passed: {check.__name__}", flush=True)
-    ours, theirs = timings("cpu"), timings(device)
+    on_cpu, on_gpu = timings("cpu"), timings(device)
     print(f"{'milliseconds':34}{'numpy':>8}{'torch':>8}")
-    for name in ours:
-        print(f"{name:34}{ours[name]:8.0f}{theirs[name]:8.0f}")
+    for name in on_cpu:
+        print(f"{name:34}{on_cpu[name]:8.0f}{on_gpu[name]:8.0f}")
 
 
 if __name__ == "__main__":

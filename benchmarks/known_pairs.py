@@ -53,8 +53,8 @@ class Anny:
             for names in (("upperarm01", "lowerarm01"), ("lowerarm01", "wrist")):
                 bone, end = (self.bones.index(f"{name}.{side}") for name in names)
                 poses = made()[1]
-                turn = rotation_between(poses[end, :3, 3] - poses[bone, :3, 3], np.array([sign, 0.0, 0]))
-                pose[0, bone, :3, :3] = poses[bone, :3, :3].T @ turn @ poses[bone, :3, :3]
+                rotation = rotation_between(poses[end, :3, 3] - poses[bone, :3, 3], np.array([sign, 0.0, 0]))
+                pose[0, bone, :3, :3] = poses[bone, :3, :3].T @ rotation @ poses[bone, :3, :3]
         vertices, poses = made()
         scale = HEIGHT / np.ptp(vertices[:, 2])
         keys = {name: scale * (made(**settings)[0] - vertices) for name, settings in KEYS.items()}

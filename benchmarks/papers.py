@@ -15,10 +15,10 @@ import torch
 import typer
 from matplotlib.figure import Figure
 from meshkin.core.analysis.network.model import shipped_model
-from meshkin.core.analysis.network.shot import describe_shot, shot
 from meshkin.core.analysis.proxy import farthest_points
-from meshkin.core.analysis.shape import Shape, prepare
-from meshkin.core.geometry.sampling import middles
+from meshkin.core.analysis.shape import Shape, analyse
+from meshkin.core.analysis.shot_baseline import describe_shot, shot
+from meshkin.core.geometry.clusters import central_members
 from meshkin.core.matching.fmnet.functional_map import functional_map, soft_correspondence
 from meshkin.core.matching.pmf.bijection import TIMES
 from meshkin.core.runtime.backend import Backend
@@ -39,25 +39,27 @@ Rows = Iterator[tuple[str, str, Errors]]  # the comparison, the method, and its 
 
 
 class Trial:
-    """Two shapes of one topology, which gives the truth. The probes are one vertex in each target cell."""
+    """Two shapes of one topology, which gives the truth. The probes are one vertex in each target cluster."""
 
     def __init__(self, source: meshkin.Mesh, target: meshkin.Mesh) -> None:
-        self.source, self.target = (prepare(mesh, shipped_model(), Backend()) for mesh in (source, target))
+        self.source, self.target = (analyse(mesh, shipped_model(), Backend()) for mesh in (source, target))
         self.meshes = source, target
-        centres = self.target.surface.at_nodes(middles(self.target.proxy.skin, self.target.proxy.cell_of), target)
+        centres = self.target.surface.at_fine(
+            central_members(self.target.proxy.outer, self.target.proxy.coarse_of), target
+        )
         self.probes = centres.nearest_vertices()
-        self.cell_of = cells_of(self.source)
+        self.coarse_of = clusters_of(self.source)
 
-    def of_cells(self, found: np.ndarray, renamed: np.ndarray | None = None) -> Errors:
+    def of_clusters(self, found: np.ndarray, renamed: np.ndarray | None = None) -> Errors:
         truth = self.probes if renamed is None else renamed[self.probes]
-        return 100 * self.source.proxy.distances[found, self.cell_of[truth]]
+        return 100 * self.source.proxy.distances[found, self.coarse_of[truth]]
 
     def of_vertices(self, found: np.ndarray, renamed: np.ndarray | None = None) -> Errors:
-        return self.of_cells(self.cell_of[found[self.probes]], renamed)
+        return self.of_clusters(self.coarse_of[found[self.probes]], renamed)
 
 
-def cells_of(shape: Shape) -> np.ndarray:
-    return shape.proxy.cell_of[shape.surface.host_of[shape.surface.node_of_mesh]]
+def clusters_of(shape: Shape) -> np.ndarray:
+    return shape.proxy.coarse_of[shape.surface.outer_of_mesh]
 
 
 def over(trials: list[Trial], method: Callable[[Trial], Errors]) -> Errors:
@@ -87,16 +89,16 @@ def networks(meshes: list[meshkin.Mesh], trials: list[Trial], steps: int) -> Row
     def mapped(features: dict) -> Errors:
         def found(one: Trial) -> Errors:
             chances = soft_correspondence(one.source.spectrum, one.target.spectrum, coefficients(one, features))
-            return one.of_cells((chances / one.source.spectrum.areas).argmax(axis=1))
+            return one.of_clusters((chances / one.source.spectrum.areas).argmax(axis=1))
 
         return over(trials, found)
 
     def nearest(features: dict) -> Errors:
-        return over(trials, lambda one: one.of_cells((features[one.target] @ features[one.source].T).argmax(axis=1)))
+        return over(trials, lambda one: one.of_clusters((features[one.target] @ features[one.source].T).argmax(axis=1)))
 
     def filtered(one: Trial) -> Errors:
-        ours, theirs = (shape.proxy.basis[cells_of(shape)] for shape in (one.source, one.target))
-        start = coefficients(one, supervised), ours, theirs
+        source_basis, target_basis = (shape.proxy.basis[clusters_of(shape)] for shape in (one.source, one.target))
+        start = coefficients(one, supervised), source_basis, target_basis
         return one.of_vertices(meshkin.filter_map(*one.meshes, functional_map=start).point_map)
 
     siamese, supervised = trained("siamese", everything), trained("supervised", everything)

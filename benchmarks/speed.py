@@ -121,11 +121,11 @@ def command(*arguments: str | Path, runs: int = 1) -> float:
 def main(picture: Annotated[Path, typer.Option()] = ROOT / "docs" / "speed.png") -> None:
     rows: dict[str, list[Row]] = {"Meshkin": [], "pyFM": []}
     for subdivisions in SUBDIVISIONS:
-        rows["Meshkin"].append(ours := alone(with_meshkin, subdivisions))
-        print(f"{ours.vertices:>9,} vertices: {ours.seconds:.2f} s, {ours.gibibytes:.1f} GiB; again {ours.again:.2f} s")
+        rows["Meshkin"].append(own := alone(with_meshkin, subdivisions))
+        print(f"{own.vertices:>9,} vertices: {own.seconds:.2f} s, {own.gibibytes:.1f} GiB; again {own.again:.2f} s")
         if subdivisions in PEER_SUBDIVISIONS:
             rows["pyFM"].append(peer := alone(with_pyfm, subdivisions))
-            ratio = peer.seconds / ours.seconds
+            ratio = peer.seconds / own.seconds
             print(
                 f"{'pyFM':>18}: {peer.seconds:.2f} s, {peer.gibibytes:.1f} GiB, {ratio:.1f} times as long", flush=True
             )

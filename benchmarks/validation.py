@@ -32,8 +32,8 @@ SEED = 1914  # neither training nor the choice of any constant used this one
 class Pair(NamedTuple):
     source: meshkin.Mesh
     target: meshkin.Mesh
-    source_places: np.ndarray  # where each vertex is on a shape that both have in common
-    target_places: np.ndarray
+    source_labels: np.ndarray  # where each vertex is on a shape that both have in common
+    target_labels: np.ndarray
 
 
 def figure_pairs(shapes: Shapes, kinds: tuple[str, str], count: int, held_out: bool = True) -> Iterator[Pair]:
@@ -55,19 +55,19 @@ def thing_pairs(count: int) -> Iterator[Pair]:
         yield Pair(mesh, meshkin.Mesh(*igl.upsample(*target)), mesh.vertices / mesh.size(), truth)
 
 
-def turned(pair: Pair, seed: int) -> Pair:
-    turn = Rotation.random(random_state=seed)
-    return pair._replace(target=meshkin.Mesh(turn.apply(pair.target.vertices), pair.target.triangles))
+def rotate(pair: Pair, seed: int) -> Pair:
+    rotation = Rotation.random(random_state=seed)
+    return pair._replace(target=meshkin.Mesh(rotation.apply(pair.target.vertices), pair.target.triangles))
 
 
 def label_error(pair: Pair, **options: Any) -> float:
     """The mean over the target's visible area."""
     found = meshkin.match(pair.source, pair.target, **options)
     surface = prepare_surface(pair.target)
-    node = surface.node_of_mesh
-    weights = surface.nodes.areas[node] * surface.visible[node] / np.bincount(node)[node]
-    misses = np.linalg.norm(found.carry(pair.source_places) - pair.target_places, axis=1)
-    return 100 * float(np.average(misses, weights=weights))
+    cluster = surface.fine_of_mesh
+    weights = surface.fine.areas[cluster] * surface.visible[cluster] / np.bincount(cluster)[cluster]
+    errors = np.linalg.norm(found.carry(pair.source_labels) - pair.target_labels, axis=1)
+    return 100 * float(np.average(errors, weights=weights))
 
 
 def main(
@@ -79,10 +79,9 @@ def main(
     sets = {name: list(figure_pairs(shapes, kinds, pairs)) for name, kinds in FIGURES.items()}
     sets["things"] = list(thing_pairs(pairs))
     for stage in without or ["nothing"]:
-        with WITHOUT[stage]():
-            for name, members in sets.items():
-                errors = [label_error(turned(pair, seed)) for seed, pair in enumerate(members)]
-                print(f"without {stage}: {name:8} mean {np.mean(errors):5.2f}  worst {max(errors):5.2f}", flush=True)
+        for name, members in sets.items():
+            errors = [label_error(rotate(pair, seed), config=WITHOUT[stage]) for seed, pair in enumerate(members)]
+            print(f"without {stage}: {name:8} mean {np.mean(errors):5.2f}  worst {max(errors):5.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,11 +11,12 @@ from .analysis.network.model import HAND, HEAD, Model, chosen_model, closeup_mod
 from .geometry.mesh import Mesh
 from .geometry.surface_points import SurfacePoint
 from .io.digest import digest
+from .match import match
 from .matching.correspondence import Correspondence
-from .matching.pipeline import match
 from .runtime.progress import Progress, silent
 
-_POOR = 0.6
+_POOR = 0.6  # a quality under which it is worth the time of a second match
+_CLEARLY_BETTER = 0.05
 _FIRST_WEIGHTS = "813bdb32fe8aec0bbbad95e5f75f6bea2531f3b2a54c36e58451cbb87d805581"  # of release 0.1.0
 
 Point = int | SurfacePoint
@@ -42,18 +43,18 @@ class Request:
         found = match(**options)
         if found.quality > _POOR or not (props := self._spare_props()):
             return found
-        ours, theirs = self.exclude_source | props[0], self.exclude_target | props[1]
-        if ours.all() or theirs.all():
+        exclude_source, exclude_target = self.exclude_source | props[0], self.exclude_target | props[1]
+        if exclude_source.all() or exclude_target.all():
             return found
-        bare = match(**options | {"exclude_source": ours, "exclude_target": theirs})
-        return bare if bare.quality > found.quality + 0.05 else found
+        bare = match(**options | {"exclude_source": exclude_source, "exclude_target": exclude_target})
+        return bare if bare.quality > found.quality + _CLEARLY_BETTER else found
 
     def packed(self, device: str, progress: Progress = silent) -> bytes:
         return self.matched(device, progress).to_bytes()
 
     def reversed(self) -> "Request":
         """For where each vertex of the source lies on the target."""
-        landmarks = tuple((theirs, ours) for ours, theirs in self.landmarks)
+        landmarks = tuple((target, source) for source, target in self.landmarks)
         swapped = replace(self, source=self.target, target=self.source, landmarks=landmarks, garment=False, props=None)
         return replace(swapped, exclude_source=self.exclude_target, exclude_target=self.exclude_source)
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 from meshkin import Mesh
 from meshkin.core.analysis.network.model import shipped_model
-from meshkin.core.analysis.shape import prepare
-from meshkin.core.geometry.landmarks import checked_landmarks
+from meshkin.core.analysis.shape import analyse
+from meshkin.core.geometry.landmarks import check_landmarks
 from meshkin.core.matching.fmnet.functional_map import functional_map, soft_correspondence
-from meshkin.core.matching.pipeline import match_shapes
+from meshkin.core.matching.pipeline import match
 from meshkin.core.matching.pmf.assignment import assign
+from meshkin.core.matching.shape_pair import ShapePair
 from meshkin.core.runtime.backend import Backend, to_numpy
 from scipy.optimize import linear_sum_assignment
 
@@ -29,7 +30,7 @@ def meshes():
 
 @cache
 def shapes(backend):
-    return [prepare(mesh, shipped_model(), backend) for mesh in meshes()]
+    return [analyse(mesh, shipped_model(), backend) for mesh in meshes()]
 
 
 def assert_on(array, backend):
@@ -37,24 +38,24 @@ def assert_on(array, backend):
 
 
 def check_network(backend):
-    ours, theirs = (shapes(one)[0].readings[0] for one in (NUMPY, backend))
-    assert_on(theirs.descriptors, backend)
-    np.testing.assert_allclose(to_numpy(theirs.descriptors), ours.descriptors, atol=2e-3)
+    expected, found = (shapes(one)[0].descriptors.values for one in (NUMPY, backend))
+    assert_on(found, backend)
+    np.testing.assert_allclose(to_numpy(found), expected, atol=2e-3)
 
 
 def check_functional_map(backend):
     def soft(source, target):
         spectra = source.spectrum, target.spectrum
-        features = source.readings[0].descriptors, target.readings[0].descriptors
+        features = source.descriptors.values, target.descriptors.values
         return soft_correspondence(*spectra, functional_map(*spectra, *features))
 
-    theirs = soft(*shapes(backend))
-    assert_on(theirs, backend)
-    np.testing.assert_allclose(to_numpy(theirs), soft(*shapes(NUMPY)), atol=1e-3)
+    found = soft(*shapes(backend))
+    assert_on(found, backend)
+    np.testing.assert_allclose(to_numpy(found), soft(*shapes(NUMPY)), atol=1e-3)
 
 
 def check_assignment(backend):
-    source, target = (shape.readings[0].descriptors for shape in shapes(NUMPY))
+    source, target = (shape.descriptors.values for shape in shapes(NUMPY))
     scores = target @ source.T
     columns = assign(backend.put(scores))
     assert_on(columns, backend)
@@ -66,10 +67,10 @@ def check_assignment(backend):
 
 def check_whole_match(backend):
     source, target = meshes()
-    landmarks = checked_landmarks([[0, 0]], source, target)[0]
-    ours, theirs = (match_shapes(*shapes(one), landmarks).carry(source.vertices) for one in (NUMPY, backend))
-    assert np.linalg.norm(ours - theirs, axis=1).mean() < 1e-3 * source.size()
-    assert np.linalg.norm(theirs - source.vertices, axis=1).mean() < 0.01 * source.size()
+    landmarks = check_landmarks([[0, 0]], source, target)
+    expected, found = (match(ShapePair(*shapes(one), landmarks)).carry(source.vertices) for one in (NUMPY, backend))
+    assert np.linalg.norm(expected - found, axis=1).mean() < 1e-3 * source.size()
+    assert np.linalg.norm(found - source.vertices, axis=1).mean() < 0.01 * source.size()
 
 
 CHECKS = [check_network, check_functional_map, check_assignment, check_whole_match]

@@ -2,13 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from meshkin.core.analysis.proxy import CELLS, make_proxy
+from meshkin.core.analysis.proxy import COARSE_CLUSTERS, make_proxy
 from meshkin.core.analysis.surface import prepare_surface
 from meshkin.core.geometry.primitives import unit
 from meshkin.core.geometry.spectrum import Spectrum
+from meshkin.core.matching.config import MatchConfig
 from meshkin.core.matching.fmnet.functional_map import functional_map, soft_correspondence
 from meshkin.core.matching.pmf.assignment import auction
-from meshkin.core.matching.pmf.filter import Filter
+from meshkin.core.matching.pmf.filter import filter_plan
+from meshkin.core.matching.pmf.kernels import Round, cosine_kernel
+from meshkin.core.matching.pmf.projections import SoftBijection
 from meshkin.core.matching.pmf.sinkhorn import matched_masses, soft_plan
 from scipy.optimize import linear_sum_assignment
 from shapes import chair
@@ -16,12 +19,12 @@ from shapes import chair
 
 @pytest.fixture(scope="module")
 def proxy():
-    return make_proxy(prepare_surface(chair()).skin)
+    return make_proxy(prepare_surface(chair()).outer)
 
 
 @pytest.fixture(scope="module")
 def spectrum(proxy):
-    return Spectrum(proxy.cells.areas, proxy.eigenvalues, proxy.basis)
+    return Spectrum(proxy.coarse.areas, proxy.eigenvalues, proxy.basis)
 
 
 def reordered(spectrum, order, signs=1):
@@ -49,39 +52,45 @@ def test_a_soft_plan_has_the_masses_asked_for(seed):
 
 def test_the_functional_map_of_a_copy_is_its_signs(proxy, spectrum):
     rng = np.random.default_rng(0)
-    order, signs = rng.permutation(CELLS), rng.choice([-1, 1], len(spectrum.eigenvalues))
+    order, signs = rng.permutation(COARSE_CLUSTERS), rng.choice([-1, 1], len(spectrum.eigenvalues))
     copy, features = reordered(spectrum, order, signs), spectrum.basis @ rng.normal(size=(len(signs), 100))
     coefficients = functional_map(spectrum, copy, features, features[order])
     assert coefficients == pytest.approx(np.diag(signs), abs=1e-3)
     soft = soft_correspondence(spectrum, copy, coefficients)
     assert soft.sum(axis=1) == pytest.approx(1)
-    assert np.linalg.norm(soft @ proxy.cells.points - proxy.cells.points[order], axis=1).mean() < 0.04
+    assert np.linalg.norm(soft @ proxy.coarse.points - proxy.coarse.points[order], axis=1).mean() < 0.04
 
 
 def test_the_low_rank_kernel_product_equals_the_dense_one(spectrum):
-    plan, time = np.random.default_rng(0).random((CELLS, CELLS)) ** 50, 2e-3
+    plan, time = np.random.default_rng(0).random((COARSE_CLUSTERS, COARSE_CLUSTERS)) ** 50, 2e-3
     kernel = (spectrum.basis * np.exp(-time * spectrum.eigenvalues)) @ spectrum.basis.T
     # The cosine between the blurred plan's rows and the kernel's, under the areas.
     pushed, own = (
         unit(rows * np.sqrt(spectrum.areas)) for rows in (kernel @ plan @ spectrum.basis @ spectrum.basis.T, kernel)
     )
-    sieve = Filter(spectrum, spectrum, spectrum.areas, spectrum.areas, np.zeros_like(plan))
-    assert sieve.continuity(plan, time) == pytest.approx(pushed @ own.T, abs=1e-6)
+    assert cosine_kernel(spectrum, spectrum, Round(time, weight=1)).smooth(plan) == pytest.approx(
+        pushed @ own.T, abs=1e-6
+    )
 
 
 def test_the_filter_recovers_a_map_that_is_half_noise(proxy, spectrum):
     rng = np.random.default_rng(0)
-    order = rng.permutation(CELLS)
-    copy, noisy = reordered(spectrum, order), np.where(rng.random(CELLS) < 0.5, order, rng.permutation(CELLS))
-    sieve = Filter(spectrum, copy, spectrum.areas, copy.areas, np.zeros((CELLS, CELLS)))
-    plan = sieve.finish(sieve.run(np.eye(CELLS)[noisy] * copy.areas[:, None]))
-    found = plan @ proxy.cells.points / plan.sum(axis=1, keepdims=True)
-    assert np.linalg.norm(proxy.cells.points[noisy] - proxy.cells.points[order], axis=1).mean() > 0.12
-    assert np.linalg.norm(found - proxy.cells.points[order], axis=1).mean() < 0.03
+    order = rng.permutation(COARSE_CLUSTERS)
+    copy, noisy = (
+        reordered(spectrum, order),
+        np.where(rng.random(COARSE_CLUSTERS) < 0.5, order, rng.permutation(COARSE_CLUSTERS)),
+    )
+    projection = SoftBijection(np.zeros((COARSE_CLUSTERS, COARSE_CLUSTERS)), spectrum.areas, copy.areas)
+    kernels = [cosine_kernel(spectrum, copy, one) for one in MatchConfig.filter_rounds]
+    plan = filter_plan(np.eye(COARSE_CLUSTERS)[noisy] * copy.areas[:, None], kernels, projection)
+    plan = filter_plan(projection.harden(plan), kernels[-1:], projection)
+    found = plan @ proxy.coarse.points / plan.sum(axis=1, keepdims=True)
+    assert np.linalg.norm(proxy.coarse.points[noisy] - proxy.coarse.points[order], axis=1).mean() > 0.12
+    assert np.linalg.norm(found - proxy.coarse.points[order], axis=1).mean() < 0.03
 
 
 def test_what_the_target_lacks_gets_no_mass(proxy, spectrum):
-    points = proxy.cells.points
+    points = proxy.coarse.points
     upper = np.flatnonzero(points[:, 2] > 0)
     affinity = 1 - 10 * ((points[upper, None] - points) ** 2).sum(axis=2)
     masses = matched_masses(spectrum, reordered(spectrum, upper), affinity)[0]

@@ -113,12 +113,12 @@ def test_helpers_are_not_left_waiting_for_a_thread_that_has_failed(users, error)
         ("runtime.backend.check_finite", NO_KERNEL, "This torch was not built for the GPU"),  # in a helper's part
     ],
 )
-def test_a_device_that_fails_hands_over_to_the_processor_and_says_so(monkeypatch, on_cpu, place, error, cause):
+def test_a_device_that_fails_hands_over_to_the_cpu_and_says_so(monkeypatch, on_cpu, place, error, cause):
     said = []
     monkeypatch.setattr(f"meshkin.core.{place}", raising(error))
     with pytest.warns(RuntimeWarning, match=cause):
         found = match(*PAIR, device="torch-cpu", progress=lambda _, doing: said.append(doing))
-    assert np.array_equal(found.barycentric, on_cpu) and f"{cause}: using the processor" in said
+    assert np.array_equal(found.barycentric, on_cpu) and f"{cause}: using the CPU" in said
 
 
 def test_a_device_that_gives_no_numbers_has_failed(monkeypatch, on_cpu):
@@ -157,10 +157,10 @@ def test_the_filter_and_the_test_button_fall_back_too(monkeypatch):
         found = filter_map(*PAIR, [[0, 0]], samples=100, device="torch-cpu")
     assert np.array_equal(found.point_map, filter_map(*PAIR, [[0, 0]], samples=100, device="cpu").point_map)
     with pytest.warns(DeviceWarning):
-        assert environment.tested_device("torch-cpu") == "the processor"
+        assert environment.tested_device("torch-cpu") == "the CPU"
 
 
-def test_training_carries_on_from_its_checkpoint_on_the_processor(monkeypatch, tmp_path):
+def test_training_carries_on_from_its_checkpoint_on_the_cpu(monkeypatch, tmp_path):
     descend, steps = PairTrainer.descend, []
 
     def failing_once(*arguments):

@@ -12,14 +12,15 @@ from manual import samples_of
 from meshkin import Bijection, Mesh, MeshkinError
 from meshkin.core.analysis.proxy import farthest_points, make_proxy
 from meshkin.core.analysis.surface import prepare_surface
-from meshkin.core.geometry.heat_method import geodesics
+from meshkin.core.geometry.heat_method import geodesic_distances
 from meshkin.core.geometry.primitives import unit
-from meshkin.core.geometry.sampling import sampled
+from meshkin.core.geometry.sampling import sample_evenly
 from meshkin.core.geometry.spectrum import Spectrum
 from meshkin.core.geometry.surface_points import SurfacePoints
 from meshkin.core.matching.pmf import kernels
 from meshkin.core.matching.pmf.assignment import assign_sparse
-from meshkin.core.matching.pmf.exact_rounds import dense_rounds
+from meshkin.core.matching.pmf.filter import filter_plan
+from meshkin.core.matching.pmf.projections import ExactBijection
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
@@ -35,13 +36,24 @@ BASIS = np.column_stack([np.ones(COUNT), BALL.vertices, BALL.vertices * np.roll(
 
 
 def error(found, target=TURNED, truth=EGG.vertices):
-    wanted = SurfacePoints(target.triangles[found.target_faces], found.target_barycentric).interpolate(truth)
+    wanted = SurfacePoints(target.triangles, found.target_faces, found.target_barycentric).interpolate(truth)
     return 100 * np.linalg.norm(found.points(EGG, target)[0] - wanted, axis=1) / EGG.size()
 
 
 @cache
 def proxy():
-    return make_proxy(prepare_surface(BALL).skin)
+    return make_proxy(prepare_surface(BALL).outer)
+
+
+def exact_rounds(source, target, count, plan, affinity):
+    """The bijection and its energy after each round."""
+    projection, rounds = ExactBijection(affinity), []
+
+    def record(kernel, plan):
+        rounds.append((plan, projection.energy(kernel, plan)))
+
+    filter_plan(plan, [kernels.ProductKernel(source, target)] * count, projection, record)
+    return rounds
 
 
 def random_spectrum(rng, count):
@@ -89,9 +101,9 @@ def test_the_energy_never_falls_with_a_fixed_kernel(seed, spare, time):
     rng = np.random.default_rng(seed)
     source, target = (kernels.even_heat(random_spectrum(rng, count), time) for count in (40 + spare, 40))
     plan, affinity = rng.random((40, 40 + spare)), 0.1 * rng.random((40, 40 + spare))
-    rounds = list(dense_rounds([(source, target)] * 8, plan, affinity))
+    rounds = exact_rounds(source, target, 8, plan, affinity)
     assert (np.diff([energy for _, energy in rounds]) > -1e-9).all()
-    chosen = np.eye(40 + spare)[rounds[-1][0]]
+    chosen = rounds[-1][0]
     blurred = target.left @ target.right.T @ chosen @ source.left @ source.right.T
     assert rounds[-1][1] == pytest.approx((chosen * (blurred + 2 * affinity)).sum() / 40)
 
@@ -101,9 +113,9 @@ def test_low_rank_kernels_give_the_same_bijections_as_dense_ones(seed):
     rng = np.random.default_rng(seed)
     low = [kernels.even_heat(random_spectrum(rng, 30), 2e-3) for _ in range(2)]
     dense, plan = [kernels.Kernel(one.left @ one.right.T) for one in low], rng.random((30, 30))
-    runs = [dense_rounds([pair] * 3, plan, 0 * plan) for pair in (low, dense)]
-    for (ours, energy), (theirs, same) in zip(*runs, strict=True):
-        assert np.array_equal(ours, theirs) and energy == pytest.approx(same)
+    runs = [exact_rounds(*pair, 3, plan, 0 * plan) for pair in (low, dense)]
+    for (found, energy), (expected, same) in zip(*runs, strict=True):
+        assert np.array_equal(found, expected) and energy == pytest.approx(same)
 
 
 @given(st.integers(0, 1000), st.integers(0, 5))
@@ -116,16 +128,18 @@ def test_the_sparse_assignment_is_the_dense_one_and_is_complete_with_too_few_can
 
 
 def test_the_heat_method_gives_great_circles():
-    directions = unit(proxy().cells.points)
-    misses = geodesics(proxy().cells) - np.arccos((directions @ directions.T).clip(-1, 1)) / np.sqrt(4 * np.pi)
-    assert np.abs(misses).mean() < 0.005 and np.abs(misses).max() < 0.03
+    directions = unit(proxy().coarse.points)
+    errors = geodesic_distances(proxy().coarse) - np.arccos((directions @ directions.T).clip(-1, 1)) / np.sqrt(
+        4 * np.pi
+    )
+    assert np.abs(errors).mean() < 0.005 and np.abs(errors).max() < 0.03
 
 
 @given(st.integers(50, 1300))
 def test_samples_are_distinct_and_even(count):
-    samples = sampled(proxy().skin, count, proxy().regions[proxy().cell_of])
-    assert len(set(samples.nodes)) == count and np.array_equal(samples.sample_of[samples.nodes], np.arange(count))
-    assert np.linalg.norm(samples.patches.points.mean(axis=0)) < 0.25 / count**0.5
+    samples = sample_evenly(proxy().outer, count, proxy().coarsest_of[proxy().coarse_of])
+    assert len(set(samples.fine)) == count and np.array_equal(samples.sample_of[samples.fine], np.arange(count))
+    assert np.linalg.norm(samples.clusters.points.mean(axis=0)) < 0.25 / count**0.5
 
 
 @pytest.mark.parametrize(

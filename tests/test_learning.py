@@ -57,10 +57,10 @@ def test_training_learns_and_resumes_where_it_stopped(templates, examples, tmp_p
     monkeypatch.setattr("meshkin.models.recipe.trainer.BATCH", 1)
     monkeypatch.setattr("meshkin.models.recipe.trainer.WARM_UP", 1)
     whole, resumed = (Trainer(make_atlas(templates), steps=20, seed=0, compiled=False) for _ in range(2))
-    before = whole.miss(examples[1])
+    before = whole.error(examples[1])
     for _ in range(6):
         whole.advance(examples[1:])
-    assert whole.miss(examples[1]) < 0.8 * before
+    assert whole.error(examples[1]) < 0.8 * before
     whole.save(tmp_path / "checkpoint.pt")
     resumed.resume(tmp_path / "checkpoint.pt")
     assert whole.advance(examples) == resumed.advance(examples)

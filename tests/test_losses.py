@@ -5,8 +5,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from meshkin.core.analysis.network.shot import shot
 from meshkin.core.analysis.proxy import make_proxy
+from meshkin.core.analysis.shot_baseline import shot
 from meshkin.core.analysis.surface import prepare_surface
 from meshkin.core.geometry.spectrum import Spectrum
 from meshkin.core.training import losses
@@ -35,11 +35,13 @@ def test_the_unsupervised_loss_cannot_tell_a_mirror_or_a_piece_but_sees_a_fold()
 @given(st.integers(0, 1000))
 def test_with_a_whole_basis_the_spectral_loss_is_the_distortion(seed):
     rng, areas = np.random.default_rng(seed), torch.full((101,), 1 / 101)
-    ours, theirs = (torch.from_numpy(np.linalg.qr(rng.normal(size=(101, 101)))[0]).float() * 101**0.5 for _ in range(2))
+    source, target = (
+        torch.from_numpy(np.linalg.qr(rng.normal(size=(101, 101)))[0]).float() * 101**0.5 for _ in range(2)
+    )
     order = torch.from_numpy(rng.permutation(101))
-    sides = [(Spectrum(areas, None, basis), DISTANCES) for basis in (ours, theirs)]
+    sides = [(Spectrum(areas, None, basis), DISTANCES) for basis in (source, target)]
     wanted = ((DISTANCES[order][:, order] - DISTANCES) ** 2).mean()
-    assert losses.spectral(theirs.T @ ours[order] / 101, *sides) == pytest.approx(float(wanted), rel=1e-3)
+    assert losses.spectral(target.T @ source[order] / 101, *sides) == pytest.approx(float(wanted), rel=1e-3)
 
 
 @given(st.floats(0.2, 0.8), st.floats(0.2, 0.8))
@@ -59,8 +61,11 @@ def test_the_siamese_loss_stops_pushing_at_its_margin():
 
 
 def test_shot_does_not_change_when_the_shape_turns():
-    proxy, turn = make_proxy(prepare_surface(chair()).skin), Rotation.random(random_state=0)
+    proxy, rotation = make_proxy(prepare_surface(chair()).outer), Rotation.random(random_state=0)
     before = shot(proxy)
-    proxy.skin.points[:], proxy.skin.normals[:] = turn.apply(proxy.skin.points), turn.apply(proxy.skin.normals)
+    proxy.outer.points[:], proxy.outer.normals[:] = (
+        rotation.apply(proxy.outer.points),
+        rotation.apply(proxy.outer.normals),
+    )
     likeness = shot(proxy) @ before.T
     assert before.shape == (1024, 352) and np.median(likeness.diagonal()) > 0.99 and np.median(likeness) < 0.5

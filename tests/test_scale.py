@@ -14,6 +14,7 @@ from meshkin.core.geometry.boundaries import boundary_edges
 from meshkin.core.geometry.closest_points import at_vertices, closest_points
 from meshkin.core.geometry.primitives import area_vectors, best_by, half_edges, in_chunks, unique_edges
 from meshkin.core.geometry.rotations import nearest_rotations
+from meshkin.core.matching.special_cases.dense import to_full_meshes
 from meshkin.core.runtime import threads
 from shapes import chair, joined, misses, sheet, soup, sphere, true_match, welded
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -33,23 +34,23 @@ def test_a_dense_pair_is_matched_to_its_own_vertices_and_through_a_landmark(woma
     assert np.average(folded, weights=np.linalg.norm(area_vectors(truth, triangles), axis=1)) < 0.005
 
 
-def test_a_soup_is_welded_as_it_is_reduced_and_gains_no_border():
-    light = decimation.reduced(soup(sphere(6))).mesh
+def test_a_soup_is_welded_as_it_is_decimated_and_gains_no_border():
+    light = decimation.decimate(soup(sphere(6))).mesh
     assert len(light.vertices) < decimation.DENSE and not len(boundary_edges(light.triangles))
     assert np.linalg.norm(light.vertices, axis=1) == pytest.approx(1, abs=1e-3)
 
 
 def test_an_open_border_stays_where_it_is():
-    assert decimation.reduced(sheet(400, 400)).mesh.size() == pytest.approx(1, abs=1e-3)
+    assert decimation.decimate(sheet(400, 400)).mesh.size() == pytest.approx(1, abs=1e-3)
 
 
 def test_a_true_match_stays_true_through_the_light_meshes_even_on_sheets_that_touch():
     lower = sheet(260, 260)
     layers = joined(lower, Mesh(lower.vertices + [0.3, 0.2, 0], lower.triangles))
-    light = decimation.reduced(layers)
-    count, places = len(light.mesh.vertices), at_vertices(light.mesh, np.arange(len(light.mesh.vertices)))
-    same = meshkin.Correspondence(*places, np.ones(count), light.mesh.triangles[places[0]], count, 1.0)
-    found = decimation.carried(same, light, light)
+    light = decimation.decimate(layers)
+    count, points = len(light.mesh.vertices), at_vertices(light.mesh, np.arange(len(light.mesh.vertices)))
+    same = meshkin.Correspondence.at(points, light.mesh, np.ones(count), quality=1.0)
+    found = to_full_meshes(same, light, light)
     assert found.next_landmark == -1
     assert misses(found, layers, layers.vertices).max() < 1
     assert (
@@ -58,10 +59,11 @@ def test_a_true_match_stays_true_through_the_light_meshes_even_on_sheets_that_to
 
 
 def test_a_light_target_lands_on_a_dense_sources_nearest_triangles():
-    source, target = decimation.reduced(sphere(7)), sphere(1)
-    found = decimation.carried(true_match(source.mesh, target.vertices), source, decimation.reduced(target))
-    faces, weights = closest_points(target.vertices, source.full.vertices, source.full.triangles)
-    wanted = np.einsum("nk,nkd->nd", weights, source.full.vertices[source.full.triangles[faces]])
+    source, target = decimation.decimate(sphere(7)), sphere(1)
+    found = to_full_meshes(true_match(source.mesh, target.vertices), source, decimation.decimate(target))
+    wanted = closest_points(target.vertices, source.full.vertices, source.full.triangles).interpolate(
+        source.full.vertices
+    )
     assert found.carry(source.full.vertices) == pytest.approx(wanted, abs=1e-3)
 
 

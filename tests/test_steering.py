@@ -22,8 +22,8 @@ def nearest(mesh, point):
 
 
 def surface_point(mesh, point):
-    faces, weights = closest_points(np.array([point], float), mesh.vertices, mesh.triangles)
-    return SurfacePoint(int(faces[0]), weights[0])
+    closest = closest_points(np.array([point], float), mesh.vertices, mesh.triangles)
+    return SurfacePoint(int(closest.faces[0]), closest.barycentric[0])
 
 
 def folded(found, source, target):
@@ -56,12 +56,14 @@ def test_a_click_that_is_off_moves_its_neighbourhood_smoothly_and_nothing_else(w
 
 def test_the_map_passes_through_points_inside_faces():
     source, target = chair(), chair(seat=0.55, levels=2)
-    ours, theirs = surface_point(source, [0.3, 0.15, 0.5]), surface_point(target, [0.25, 0.2, 0.6])
-    points = meshkin.match(source, target, [(ours, theirs)]).carry(source.vertices)
-    assert theirs.barycentric @ points[target.triangles[theirs.triangle]] == pytest.approx([0.3, 0.15, 0.5], abs=1e-3)
+    on_source, on_target = surface_point(source, [0.3, 0.15, 0.5]), surface_point(target, [0.25, 0.2, 0.6])
+    points = meshkin.match(source, target, [(on_source, on_target)]).carry(source.vertices)
+    assert on_target.barycentric @ points[target.triangles[on_target.triangle]] == pytest.approx(
+        [0.3, 0.15, 0.5], abs=1e-3
+    )
 
 
-def test_a_landmark_on_a_split_vertex_holds_for_its_twins():
+def test_a_landmark_on_a_split_vertex_holds_for_those_welded_to_it():
     source, target = sphere(2), soup(sphere(1))
     points = meshkin.match(source, target, [[7, 0]]).carry(source.vertices)
     assert (points[(target.vertices == target.vertices[0]).all(axis=1)] == source.vertices[7]).all()
@@ -69,8 +71,8 @@ def test_a_landmark_on_a_split_vertex_holds_for_its_twins():
 
 @pytest.mark.parametrize("seed", range(2))
 def test_landmarks_choose_the_orientation(seed):
-    source, target, turn = sphere(3), sphere(4), Rotation.random(random_state=seed)
-    truth = turn.apply(target.vertices)
+    source, target, rotation = sphere(3), sphere(4), Rotation.random(random_state=seed)
+    truth = rotation.apply(target.vertices)
     found = meshkin.match(source, target, [(surface_point(source, truth[index]), index) for index in (0, 1, 30)])
     assert misses(found, source, truth).mean() < 2 * LEEWAY and not found.mirrored
 
@@ -136,9 +138,9 @@ def test_bad_exclusions_are_refused(options, words):
 
 
 def test_a_mirror_plane_is_found_however_the_mesh_is_turned_and_only_if_there_is_one(woman, man):
-    turn = Rotation.random(random_state=0)
-    mirror = find_mirror(prepare_surface(Mesh(turn.apply(woman.vertices), woman.triangles)), np.array([1.0, 0, 0]))
-    assert abs(mirror.normal @ turn.apply([1, 0, 0])) == pytest.approx(1, abs=1e-6)
+    rotation = Rotation.random(random_state=0)
+    mirror = find_mirror(prepare_surface(Mesh(rotation.apply(woman.vertices), woman.triangles)), np.array([1.0, 0, 0]))
+    assert abs(mirror.normal @ rotation.apply([1, 0, 0])) == pytest.approx(1, abs=1e-6)
     assert find_mirror(prepare_surface(man), np.array([1.0, 0, 0])) is None
 
 
@@ -162,4 +164,4 @@ def test_the_closest_point_in_a_triangle_is_libigls(seed):
     rng = np.random.default_rng(seed)
     corners, points = rng.normal(size=(3, 3)), rng.normal(size=(30, 3))
     weights = closest_within(points, np.tile(corners, (30, 1, 1)))
-    assert weights == pytest.approx(closest_points(points, corners, np.array([[0, 1, 2]]))[1], abs=1e-7)
+    assert weights == pytest.approx(closest_points(points, corners, np.array([[0, 1, 2]])).barycentric, abs=1e-7)

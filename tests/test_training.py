@@ -1,6 +1,7 @@
 """Training on a library, the model that comes of it, and adapting to one pair."""
 
 import sys
+from functools import partial
 
 import meshkin
 import numpy as np
@@ -9,17 +10,17 @@ from commands import here, write_obj
 from manual import samples_of
 from meshkin import Mesh, MeshkinError, Rigged
 from meshkin.core.analysis.network.model import Model, chosen_model, shipped_model
-from meshkin.core.analysis.shape import prepare
-from meshkin.core.matching import hypotheses as attempts
-from meshkin.core.matching.pmf.filter import Round
+from meshkin.core.analysis.shape import analyse
+from meshkin.core.matching.config import MatchConfig
+from meshkin.core.matching.pmf.kernels import Round
 from meshkin.core.runtime.backend import Backend
 from meshkin.core.training import adaptation
 from meshkin.core.training.initial_weights import initial_weights
-from meshkin.core.training.kernel_learning import Lesson, learned_schedule, miss
-from meshkin.core.training.library import Library, cell_means
+from meshkin.core.training.library import Library, cluster_means
 from meshkin.core.training.pairwise import PairTrainer
 from meshkin.models.recipe.creatures import grow_biped, middle
 from meshkin.models.recipe.damage import decimated
+from meshkin.models.recipe.kernel_learning import Lesson, learn_rounds, mean_error
 from meshkin.models.recipe.labels import as_template
 from meshkin.models.recipe.posing import posed
 from meshkin.models.recipe.skeleton import ROLES
@@ -72,7 +73,7 @@ def test_every_loss_falls(loss):
         library.add(mesh)
     trainer, pair, values = PairTrainer(initial_weights(0, baseline=True), "cpu"), library.pair(0, 1), []
     for _ in range(6):
-        descriptors = trainer.described([one.example for one in pair])[0]
+        descriptors = trainer.describe_views([one.example for one in pair])[0]
         value = trainer.loss(loss, pair, descriptors, library.truth(0, 1), np.random.default_rng(0))
         values.append(trainer.descend(value, 3e-4))
     assert values[-1] < values[0] - 0.05
@@ -87,11 +88,11 @@ def test_rigs_label_meshes_of_other_topologies_and_poses():
         matrices[:, :3, :3], matrices[:, :3, 3] = figure.skeleton.frames(), figure.skeleton.heads
         mesh = Mesh(figure.vertices, figure.triangles)
         library.add(Rigged(mesh, [f"bone {bone}" for bone in range(len(ROLES))], figure.weights, matrices))
-        labels.append(cell_means(prepare(mesh, shipped_model(), Backend())) @ figure.labels[:, :3])
+        labels.append(cluster_means(analyse(mesh, shipped_model(), Backend())) @ figure.labels[:, :3])
     library.add(CHAIRS[0])
     truth = library.truth(0, 1)
-    assert library.kin(1, range(3)) == [0] and len(truth.cells) > 950
-    assert np.linalg.norm(labels[0][truth.partners] - labels[1][truth.cells], axis=1).mean() < 0.025
+    assert library.kin(1, range(3)) == [0] and len(truth.clusters) > 950
+    assert np.linalg.norm(labels[0][truth.partners] - labels[1][truth.clusters], axis=1).mean() < 0.025
 
 
 def test_the_command_trains_the_baseline_without_labels_and_match_takes_its_model(tmp_path):
@@ -148,17 +149,16 @@ def test_without_torch_the_message_says_how_to_get_it(monkeypatch, tmp_path):
 
 def test_adapting_mends_a_poor_model_and_is_dropped_when_it_does_harm(monkeypatch, man, tmp_path):
     monkeypatch.setattr(adaptation, "STEPS", 25)
-    monkeypatch.setattr("meshkin.core.matching.closeups.FEWEST_VERTICES", 10**9)
-    monkeypatch.setattr("meshkin.core.matching.coarse.is_familiar", lambda _: True)
-    monkeypatch.setattr(adaptation, "is_familiar", lambda _: True)
+    monkeypatch.setattr("meshkin.core.analysis.shape.FAMILIAR", 0)  # or geometry would make up for the model
+    match = partial(meshkin.match, config=MatchConfig(closeups=False))
     weights, target = shipped_model().weights, Mesh(man.vertices * [1.1, 1, 0.9], man.triangles[1:])
-    Model(weights | {"anchors.sharpness": np.zeros(1)}).save(tmp_path / "m.npz")  # every cell looks alike
-    before, after = (meshkin.match(man, target, model=tmp_path / "m.npz", adapt=adapt) for adapt in (False, True))
+    Model(weights | {"anchors.sharpness": np.zeros(1)}).save(tmp_path / "m.npz")  # every cluster looks alike
+    before, after = (match(man, target, model=tmp_path / "m.npz", adapt=adapt) for adapt in (False, True))
     assert after.adapted and misses(after, man, man.vertices).mean() < 0.7 * misses(before, man, man.vertices).mean()
 
     monkeypatch.setattr(adaptation, "STEPS", 3)
     monkeypatch.setattr(adaptation, "RATE", 0.1)
-    before, after = (meshkin.match(man, target, adapt=adapt) for adapt in (False, True))
+    before, after = (match(man, target, adapt=adapt) for adapt in (False, True))
     assert not after.adapted and np.array_equal(before.barycentric, after.barycentric)
 
 
@@ -166,7 +166,6 @@ def test_the_panel_adapts_and_picks_a_model(blender, trained, monkeypatch):
     from scenes import add_mesh
 
     monkeypatch.setattr(adaptation, "STEPS", 2)
-    monkeypatch.setattr(attempts, "WORTH_KEEPING", np.inf)
     settings = blender.context.scene.meshkin
     settings.source, settings.target = add_mesh("Source", chair()), add_mesh("Target", CHAIRS[0])
     settings.model, settings.garment = "//absent.npz", "NO"
@@ -179,10 +178,10 @@ def test_the_panel_adapts_and_picks_a_model(blender, trained, monkeypatch):
 
 
 def test_the_kernels_are_learned_from_a_schedule_that_is_too_wide(woman, man, man_on_woman):
-    source, target = (prepare(mesh, shipped_model(), Backend()) for mesh in (woman, man))
-    places = cell_means(source) @ source.points, cell_means(target) @ man_on_woman.carry(source.points)
+    source, target = (analyse(mesh, shipped_model(), Backend()) for mesh in (woman, man))
+    places = cluster_means(source) @ source.points, cluster_means(target) @ man_on_woman.carry(source.points)
     lesson, start = Lesson(source, target, *places), [Round(0.2, 1, 30.0)]
-    assert miss(lesson, learned_schedule([lesson], start, 15)) < 0.9 * miss(lesson, start)
+    assert mean_error(lesson, learn_rounds([lesson], start, 15)) < 0.9 * mean_error(lesson, start)
 
 
 def test_the_manuals_sample_runs(tmp_path, monkeypatch):

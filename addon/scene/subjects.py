@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...core.errors import MeshkinError
-from ...core.geometry.isomorphism import same_order
+from ...core.geometry.isomorphism import have_same_order
 from ...core.geometry.mesh import Mesh
 from ...core.request import Request
 from .character import Character, props_of, read_character
@@ -72,7 +72,7 @@ def read_subjects(
     source, target = read_character(sources), read_character(targets, built=True)
     with ExitStack() as stack:
         seen = target
-        if not same_order(source.mesh, target.mesh):  # a copy is exact, whatever modifiers each has
+        if not have_same_order(source.mesh, target.mesh):  # a copy is exact, whatever modifiers each has
             source = read_character(sources, stack) if any(map(is_modified, sources)) else source
             seen = read_character(targets, stack, built=True) if any(map(is_modified, targets)) else target
         clips = {action: action.name for action in bpy.data.actions} if clips is None else clips

@@ -11,31 +11,31 @@ from ..geometry.primitives import adjacency, components, unique_edges, unit
 _HOP = 0.03  # at unit area
 
 
-def bridged(patches: Clusters, spacing: float) -> Clusters:
-    """The patches, about `spacing` apart, with edges added until they are all connected."""
-    while (part := components(patches.edges, len(patches))).any():
-        gap, other = _nearest_in_another_part(patches.points, part)
+def bridge_parts(clusters: Clusters, spacing: float) -> Clusters:
+    """The clusters, about `spacing` apart, with edges added until they are all connected."""
+    while (part := components(clusters.edges, len(clusters))).any():
+        gap, other = _nearest_in_another_part(clusters.points, part)
         narrowest = np.full(part.max() + 1, np.inf)
         np.minimum.at(narrowest, part, gap)
         near = np.flatnonzero(gap <= np.maximum(narrowest[part] + spacing / 4, spacing))
         edges, _ = unique_edges(np.column_stack([near, other[near]]))
-        width = np.sqrt(patches.areas[edges].min(axis=1, keepdims=True))
-        borders = width * unit(patches.points[edges[:, 1]] - patches.points[edges[:, 0]])
-        patches = replace(
-            patches, edges=np.vstack([patches.edges, edges]), borders=np.vstack([patches.borders, borders])
+        width = np.sqrt(clusters.areas[edges].min(axis=1, keepdims=True))
+        borders = width * unit(clusters.points[edges[:, 1]] - clusters.points[edges[:, 0]])
+        clusters = replace(
+            clusters, edges=np.vstack([clusters.edges, edges]), borders=np.vstack([clusters.borders, borders])
         )
-    return patches
+    return clusters
 
 
-def hosts(patches: Clusters, visible: np.ndarray) -> np.ndarray:
-    """For each patch, the visible one that it follows, counted among the visible.
+def covering_clusters(clusters: Clusters, visible: np.ndarray) -> np.ndarray:
+    """For each cluster, the visible one that it follows, counted among the visible.
 
-    A hop through space costs extra, so an armpit follows its own rim, while a torso follows the shirt over it.
+    A hop through space costs extra, so an armpit follows its own edge, while a torso follows the shirt over it.
     """
     seen, hidden = np.flatnonzero(visible), np.flatnonzero(~visible)
-    gap, cover = cKDTree(patches.points[seen]).query(patches.points[hidden])
-    hops = adjacency(np.column_stack([hidden, seen[cover]]), len(patches), 2 * gap + _HOP)
-    return voronoi(patches.paths().maximum(hops), seen)
+    gap, cover = cKDTree(clusters.points[seen]).query(clusters.points[hidden])
+    hops = adjacency(np.column_stack([hidden, seen[cover]]), len(clusters), 2 * gap + _HOP)
+    return voronoi(clusters.paths().maximum(hops), seen)
 
 
 def _nearest_in_another_part(points: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

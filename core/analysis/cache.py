@@ -1,4 +1,4 @@
-"""The last few prepared shapes, so that matching again after one more landmark does not prepare them again."""
+"""The last few analysed shapes, so that matching again after one more landmark does not analyse them again."""
 
 import threading
 from collections.abc import Callable
@@ -6,39 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry.decimation import DENSE, Decimated, reduced
+from ..geometry.decimation import DENSE, Decimated, decimate
 from ..geometry.mesh import Mesh
 from ..io.digest import digest
 from ..runtime.backend import Backend
 from .network.model import Model
-from .shape import Shape, prepare
+from .shape import Shape, analyse
 
 _MOST = 2  # a source and a target
 
 
 class ShapeCache:
     def __init__(self) -> None:
-        self.reductions: dict[str, Decimated] = {}
+        self.decimated: dict[str, Decimated] = {}
         self.shapes: dict[tuple, Shape] = {}
-        self.surveys: dict[str, np.ndarray] = {}
+        self.characters: dict[str, np.ndarray] = {}
         self._lock = threading.Lock()
 
-    def reduce(self, mesh: Mesh) -> Decimated:
+    def decimate(self, mesh: Mesh) -> Decimated:
         if len(mesh.vertices) <= DENSE:
-            return reduced(mesh)
-        return self.kept(self.reductions, digest(mesh.vertices, mesh.triangles), lambda: reduced(mesh))
+            return decimate(mesh)
+        return self.remember(self.decimated, digest(mesh.vertices, mesh.triangles), lambda: decimate(mesh))
 
-    def prepare(self, mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None = None) -> Shape:
+    def analyse(self, mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None = None) -> Shape:
         cut = np.zeros(len(mesh.vertices), bool) if cut is None else cut
         key = digest(mesh.vertices, mesh.triangles, cut), model, backend
-        return self.kept(self.shapes, key, lambda: prepare(mesh, model, backend, cut))
+        return self.remember(self.shapes, key, lambda: analyse(mesh, model, backend, cut))
 
     def clear(self) -> None:
-        self.reductions.clear()
+        self.decimated.clear()
         self.shapes.clear()
-        self.surveys.clear()
+        self.characters.clear()
 
-    def kept(self, things: dict, key: object, make: Callable[[], Any]) -> Any:
+    def remember(self, things: dict, key: object, make: Callable[[], Any]) -> Any:
         if (thing := things.pop(key, None)) is None:
             thing = make()
         with self._lock:

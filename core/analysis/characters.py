@@ -15,7 +15,7 @@ from .network.model import shipped_model
 from .pieces import Half, possible_base, possible_half
 from .shape import Shape, is_familiar
 
-BASE, STRAY = 0, -1  # the labels of what is no character's
+BASE, NO_CHARACTER = 0, -1  # the labels of what is no character's
 ALIKE = 0.9  # the cosine between two descriptors of one place on a body
 WHOLE = 0.75  # of a template's places. Whole characters have over 0.85, half of one about 0.6, and things under 0.3.
 LOSS = 0.1  # of those places: a character that loses more without its base was standing on its own legs
@@ -23,22 +23,22 @@ MOST_LOOKS = 12  # by the network, at half a second each. That is enough to find
 
 
 def label_characters(mesh: Mesh, other: Mesh, cache: ShapeCache) -> np.ndarray:
-    """(vertices,) the number of each one's character, from 1, or else `BASE` or `STRAY`.
+    """(vertices,) the number of each one's character, from 1, or else `BASE` or `NO_CHARACTER`.
 
     A character is a whole biped or beast, or the same part of one as the `other` mesh, such as a head. Where there
     are not several, all but the base is the one character, whatever it is.
     """
 
-    def labelled() -> np.ndarray:
-        light = cache.reduce(mesh)
+    def find_labels() -> np.ndarray:
+        light = cache.decimate(mesh)
         search, labels = _Search(light.mesh, other, cache), np.ones(len(light.mesh.vertices), np.int8)
         if found := search.within(np.arange(len(light.mesh.triangles)), must_be_whole=False):
-            labels[:] = STRAY
+            labels[:] = NO_CHARACTER
             for label, faces in enumerate([found.base, *found.characters], BASE):
                 labels[light.mesh.triangles[faces]] = label
         return labels[light.cluster_of]
 
-    return cache.kept(cache.surveys, digest(mesh.vertices, mesh.triangles, other.vertices), labelled)
+    return cache.remember(cache.characters, digest(mesh.vertices, mesh.triangles, other.vertices), find_labels)
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ class _Search:
             is_several = len(found.characters) > 1
             if is_several or self._look(found.characters[0]).coverage > self._look(faces).coverage - LOSS:
                 return _Contents(found.characters, np.append(found.base, faces[base]))
-        if divides and (half := possible_half(piece, parts)) and (found := self._divided(faces, half)):
+        if divides and (half := possible_half(piece, parts)) and (found := self._divide(faces, half)):
             return found
         return _Contents([faces], faces[:0]) if must_be_whole and self._look(faces).is_character else None
 
-    def _divided(self, faces: np.ndarray, half: Half) -> _Contents | None:
+    def _divide(self, faces: np.ndarray, half: Half) -> _Contents | None:
         """Halves that touch are not divided again, or every character of many parts would be taken to bits."""
         small = self.within(faces[half.faces], divides=half.is_clear)
         if not (small or half.is_clear):
@@ -96,14 +96,14 @@ class _Search:
     def _look(self, faces: np.ndarray) -> _Look:
         if (key := faces.tobytes()) not in self.looks:
             self.looks[key] = _Look(0, False)
-            if shape := _prepared(self._piece(faces), ShapeCache()):
-                coverage = _of_a_body(shape)
+            if shape := _try_analysing(self._piece(faces), ShapeCache()):
+                coverage = _body_coverage(shape)
                 self.looks[key] = _Look(coverage, coverage > WHOLE or self._is_like_the_other(shape))
         return self.looks[key]
 
     def _is_like_the_other(self, shape: Shape) -> bool:
         other = self._other_part
-        return other is not None and bool(_covered(other.readings[0].descriptors, shape).mean() > WHOLE)
+        return other is not None and bool(_covered(other.descriptors.values, shape).mean() > WHOLE)
 
     @cached_property
     def _other_part(self) -> Shape | None:
@@ -111,28 +111,28 @@ class _Search:
 
         A pair of gloves is no template for one glove, and a body's own head is no second character.
         """
-        other = self.cache.reduce(self.other).mesh
-        shape = None if possible_half(other, Parts(other).of_triangle) else _prepared(other, self.cache)
-        if not shape or not is_familiar(shape) or _of_a_body(shape) > WHOLE:
+        other = self.cache.decimate(self.other).mesh
+        shape = None if possible_half(other, Parts(other).of_triangle) else _try_analysing(other, self.cache)
+        if not shape or not is_familiar(shape) or _body_coverage(shape) > WHOLE:
             return None
-        own = _prepared(self.mesh, self.cache)
-        return None if own and _of_a_body(own) > WHOLE else shape
+        own = _try_analysing(self.mesh, self.cache)
+        return None if own and _body_coverage(own) > WHOLE else shape
 
 
-def _of_a_body(shape: Shape) -> float:
+def _body_coverage(shape: Shape) -> float:
     """The share of the biped's area, or of the beast's, that it has a place for."""
     covered, areas = _covered(shape.model.weights["anchors"], shape), np.exp(shape.model.weights["anchors.log_area"])
     return float(np.average(covered.reshape(2, -1), axis=1, weights=areas.reshape(2, -1)).max())
 
 
 def _covered(places: np.ndarray, shape: Shape) -> np.ndarray:
-    """(places,) whether the shape has a cell like each of these descriptors."""
-    return (places @ shape.readings[0].descriptors.T).max(axis=1) > ALIKE
+    """(places,) whether the shape has a cluster like each of these descriptors."""
+    return (places @ shape.descriptors.values.T).max(axis=1) > ALIKE
 
 
-def _prepared(mesh: Mesh, cache: ShapeCache) -> Shape | None:
-    """None if it shows too little surface to be read."""
+def _try_analysing(mesh: Mesh, cache: ShapeCache) -> Shape | None:
+    """None if it shows too little surface to be analysed."""
     try:
-        return cache.prepare(mesh, shipped_model(), Backend())
+        return cache.analyse(mesh, shipped_model(), Backend())
     except MeshkinError:
         return None

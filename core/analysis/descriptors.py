@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from array_api_compat import array_namespace
 
-from ..geometry.rotations import HALF_TURNS, SAME_WAY, angle_between, nearest_rotations, principal_axes
+from ..geometry.rotations import AXIS_FLIPS, SAME_ORIENTATION, angle_between, nearest_rotations, principal_axes
 from ..runtime.backend import Array, Backend, to_numpy
 from ..runtime.threads import each, together
-from .network.layers import Inputs, anchored, describe
+from .network.layers import Inputs, anchor, describe
 from .network.model import Model
-from .network.shot import describe_shot, is_baseline, shot
 from .proxy import Proxy
+from .shot_baseline import describe_shot, is_baseline, shot
 
 SETTLED = np.radians(12)  # a view this near to upright is not worth another pass
 UNANIMOUS = 0.9  # views that are this sure, and of the same thing, make the rest needless
-MOST_READINGS = 3
+MOST_ORIENTATIONS = 3
+UNANCHORED_CERTAINTY = 0.95  # it is anchoring that measures it, so without that every shape is taken as familiar
 _MIRROR = np.diag([-1.0, 1, 1])
 
 
@@ -24,73 +25,75 @@ _MIRROR = np.diag([-1.0, 1, 1])
 class Descriptors:
     """What the network makes of a shape, given one opinion on which way it faces."""
 
-    turn: np.ndarray  # (3, 3): `points @ turn.T` stands upright and faces -Y
-    descriptors: Array  # (cells, d), of unit length
-    certainty: float  # near 1 if the network names one place for each cell, and names it again in a mirror
-    support: float  # the share of the first views that voted for this turn
+    rotation: np.ndarray  # (3, 3): `points @ rotation.T` stands upright and faces -Y
+    values: Array  # (coarse clusters, d), of unit length
+    certainty: float  # near 1 if the network names one place for each cluster, and names it again in a mirror
+    support: float  # the share of the first views that voted for this rotation
 
 
-def describe_shape(proxy: Proxy, model: Model, backend: Backend, turns: Sequence[np.ndarray] = ()) -> list[Descriptors]:
-    """One reading for each orientation that gets a vote, the best supported first, or for each of the given `turns`."""
-    return backend.run(_read_shape, proxy, model, backend, turns)
+def describe_shape(
+    proxy: Proxy, model: Model, backend: Backend, rotations: Sequence[np.ndarray] = ()
+) -> list[Descriptors]:
+    """For each orientation that gets a vote, the best supported first, or for each of the given `rotations`."""
+    return backend.run(_describe_shape, proxy, model, backend, rotations)
 
 
-def _read_shape(proxy: Proxy, model: Model, backend: Backend, turns: Sequence[np.ndarray]) -> list[Descriptors]:
-    weights, cells = {name: backend.put(values) for name, values in model.weights.items()}, proxy.cells
+def _describe_shape(proxy: Proxy, model: Model, backend: Backend, rotations: Sequence[np.ndarray]) -> list[Descriptors]:
+    weights, coarse = {name: backend.put(values) for name, values in model.weights.items()}, proxy.coarse
     if is_baseline(weights):  # it cannot see which way a shape faces, and has no templates
         return [Descriptors(np.eye(3), describe_shot(weights, backend.put(shot(proxy))), 1, 1)]
-    areas, eigenvalues, basis, regions = (
-        backend.put(part[None]) for part in (cells.areas, proxy.eigenvalues, proxy.basis, proxy.regions)
+    areas, eigenvalues, basis, coarsest_of = (
+        backend.put(part[None]) for part in (coarse.areas, proxy.eigenvalues, proxy.basis, proxy.coarsest_of)
     )
 
-    def look(turn: np.ndarray) -> tuple[Array, np.ndarray]:
-        """The network's output from this view, and the turn that it votes for, scaled by its conviction."""
-        points, normals = (backend.put((part @ turn.T)[None]) for part in (cells.points, cells.normals))
-        gradients = backend.put(proxy.gradients[None, :: round(np.linalg.det(turn))])  # a mirror swaps the tangents
-        found = describe(weights, Inputs(points, normals, areas, eigenvalues, basis, gradients, regions))
-        back, up = to_numpy(found.axes)[0] @ turn
+    def look(rotation: np.ndarray) -> tuple[Array, np.ndarray]:
+        """The network's output from this view, and the rotation that it votes for, scaled by its conviction."""
+        points, normals = (backend.put((part @ rotation.T)[None]) for part in (coarse.points, coarse.normals))
+        gradients = backend.put(proxy.gradients[None, :: round(np.linalg.det(rotation))])  # a mirror swaps the tangents
+        found = describe(weights, Inputs(points, normals, areas, eigenvalues, basis, gradients, coarsest_of))
+        back, up = to_numpy(found.axes)[0] @ rotation
         return found.descriptors[0], np.array([np.cross(back, up), back, up])
 
-    def reading(turn: np.ndarray, direct: Array, support: float) -> Descriptors:
+    def anchor_both_ways(rotation: np.ndarray, direct: Array, support: float) -> Descriptors:
+        if not model.anchoring:
+            return Descriptors(rotation, direct, UNANCHORED_CERTAINTY, support)
         halves = together(
-            lambda: anchored(weights, direct), lambda: anchored(weights, look(_MIRROR @ turn)[0], mirrored=True)
+            lambda: anchor(weights, direct), lambda: anchor(weights, look(_MIRROR @ rotation)[0], mirrored=True)
         )
         mean = (halves[0] + halves[1]) / 2
         certainty = array_namespace(mean).linalg.vector_norm(mean, axis=1)
-        return Descriptors(turn, mean / certainty[:, None], float(to_numpy(certainty).mean()), support)
+        return Descriptors(rotation, mean / certainty[:, None], float(to_numpy(certainty).mean()), support)
 
-    if len(turns):
-        return [reading(turn, look(turn)[0], 1 / len(turns)) for turn in turns]
-    views = [np.eye(3), *HALF_TURNS @ principal_axes(cells.points, cells.areas)]
-    votes = each(lambda turn: look(turn)[1], views[:2])
+    if len(rotations):
+        return [anchor_both_ways(rotation, look(rotation)[0], 1 / len(rotations)) for rotation in rotations]
+    views = [np.eye(3), *AXIS_FLIPS @ principal_axes(coarse.points, coarse.areas)]
+    votes = each(lambda rotation: look(rotation)[1], views[:2])
     if np.sum(votes[0] * votes[1]) <= 3 * UNANIMOUS:
-        votes += each(lambda turn: look(turn)[1], views[2:])
-    readings: list[Descriptors] = []
-    for turn, support in _opinions(np.array(votes))[:MOST_READINGS]:
-        direct, vote = look(turn)
-        if angle_between(turn, better := nearest_rotations(vote)) > SETTLED:
-            turn, direct = better, look(better)[0]
-        if all(angle_between(turn, earlier.turn) > SAME_WAY for earlier in readings):
-            readings.append(reading(turn, direct, support))
-    return readings
+        votes += each(lambda rotation: look(rotation)[1], views[2:])
+    orientations: list[Descriptors] = []
+    for rotation, support in _group_votes(np.array(votes))[:MOST_ORIENTATIONS]:
+        direct, vote = look(rotation)
+        if angle_between(rotation, better := nearest_rotations(vote)) > SETTLED:
+            rotation, direct = better, look(better)[0]
+        if all(angle_between(rotation, earlier.rotation) > SAME_ORIENTATION for earlier in orientations):
+            orientations.append(anchor_both_ways(rotation, direct, support))
+    return orientations
 
 
-def closeup_shares(reading: Descriptors, model: Model) -> np.ndarray:
-    """(cells, close-ups): 1 where a cell is in a region that deserves a closer look, such as a hand."""
+def closeup_shares(descriptors: Descriptors, model: Model) -> np.ndarray:
+    """(coarse clusters, close-ups): 1 where a cluster is in a region that deserves a closer look, such as a hand."""
     if is_baseline(model.weights):
-        return np.zeros((len(reading.descriptors), 0))
-    return model.weights["anchors.closeups"][
-        (to_numpy(reading.descriptors) @ model.weights["anchors"].T).argmax(axis=1)
-    ]
+        return np.zeros((len(descriptors.values), 0))
+    return model.weights["anchors.closeups"][(to_numpy(descriptors.values) @ model.weights["anchors"].T).argmax(axis=1)]
 
 
-def _opinions(votes: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """Group the votes that agree: each group's mean turn and share of the conviction, the largest first."""
-    turns, conviction = nearest_rotations(votes), np.linalg.norm(votes, axis=(1, 2)) ** 2 + 1e-9
-    agree = angle_between(turns[:, None], turns[None]) < SAME_WAY
-    left, opinions = np.ones(len(votes), bool), []
+def _group_votes(votes: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """Group the votes that agree: each group's mean rotation and share of the conviction, the largest first."""
+    rotations, conviction = nearest_rotations(votes), np.linalg.norm(votes, axis=(1, 2)) ** 2 + 1e-9
+    agree = angle_between(rotations[:, None], rotations[None]) < SAME_ORIENTATION
+    left, groups = np.ones(len(votes), bool), []
     while left.any():
         group = left & agree[((agree & left) @ conviction * left).argmax()]
-        opinions.append((nearest_rotations(votes[group].sum(axis=0)), conviction[group].sum() / conviction.sum()))
+        groups.append((nearest_rotations(votes[group].sum(axis=0)), conviction[group].sum() / conviction.sum()))
         left &= ~group
-    return opinions
+    return groups

@@ -1,4 +1,4 @@
-"""A mesh made ready for matching. Preparing one does not depend on what it will be matched with."""
+"""A mesh, analysed for matching. That does not depend on what it will be matched with."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +14,7 @@ from ..geometry.surface_points import SurfacePoints
 from ..runtime.backend import Backend
 from .descriptors import Descriptors, closeup_shares, describe_shape
 from .network.model import Model
-from .proxy import CELLS, Proxy, make_proxy
+from .proxy import COARSE_CLUSTERS, Proxy, make_proxy
 from .surface import Surface, prepare_surface
 from .symmetry import Mirror, find_mirror
 
@@ -28,38 +28,43 @@ class Shape:
     surface: Surface
     proxy: Proxy
     spectrum: Spectrum  # the proxy's, on the backend
-    readings: list[Descriptors]
+    orientations: list[Descriptors]  # the likeliest first
     model: Model
     backend: Backend
-    closeups: dict = field(default_factory=dict)  # those that have been prepared so far, by number
+    closeups: dict = field(default_factory=dict)  # those that have been analysed so far, by number
 
-    def on_cells(self, values: np.ndarray) -> np.ndarray:
-        """Each cell's mean of values on the skin's nodes."""
-        return mean_by(self.proxy.cell_of, values, self.surface.skin.areas, CELLS)
+    @property
+    def descriptors(self) -> Descriptors:
+        """For its likeliest orientation."""
+        return self.orientations[0]
 
-    def on_nodes(self, values: np.ndarray) -> np.ndarray:
-        """Values on cells, spread smoothly over the skin's nodes."""
-        return self.surface.skin.blur(values[self.proxy.cell_of], 2)
+    def on_coarse(self, values: np.ndarray) -> np.ndarray:
+        """Each coarse cluster's mean of values on the outer surface."""
+        return mean_by(self.proxy.coarse_of, values, self.surface.outer.areas, COARSE_CLUSTERS)
+
+    def on_fine(self, values: np.ndarray) -> np.ndarray:
+        """Values on the coarse clusters, spread smoothly over the outer surface."""
+        return self.surface.outer.blur(values[self.proxy.coarse_of], 2)
 
     def on_vertices(self, values: np.ndarray) -> np.ndarray:
-        """Values (nodes, ...) on the skin's nodes, spread smoothly over the mesh's vertices."""
-        return self._blend @ values[self.surface.host_of]
+        """Values (outer clusters, ...), spread smoothly over the mesh's vertices."""
+        return self._blend @ values[self.surface.outer_of]
 
-    def nodes_at(self, places: SurfacePoints) -> np.ndarray:
-        """The skin node that each place is on, or follows."""
-        return self.surface.nodes_at(places, self.points)
+    def fine_at(self, points: SurfacePoints) -> np.ndarray:
+        """The outer cluster that each point is on, or follows."""
+        return self.surface.fine_at(points, self.points)
 
-    def distances_from(self, places: SurfacePoints) -> np.ndarray:
-        """(cells, places) along the surface, at unit area."""
-        return dijkstra(self.proxy.cells.paths(), indices=self.proxy.cell_of[self.nodes_at(places)]).T
+    def distances_from(self, points: SurfacePoints) -> np.ndarray:
+        """(coarse clusters, points) along the surface, at unit area."""
+        return dijkstra(self.proxy.coarse.paths(), indices=self.proxy.coarse_of[self.fine_at(points)]).T
 
     def without(self, faces: np.ndarray) -> "Shape":
-        """Prepared again with the same vertices, but not the triangles where the mask holds."""
+        """Analysed again with the same vertices, but not the triangles where the mask holds."""
         if not faces.any():
             return self
         cut = self.surface.cut.copy()
         cut[self.mesh.triangles[faces]] = True
-        return prepare(
+        return analyse(
             Mesh(self.mesh.vertices, self.mesh.triangles[~faces], self.mesh.name), self.model, self.backend, cut
         )
 
@@ -70,40 +75,40 @@ class Shape:
 
     @cached_property
     def closeup_shares(self) -> np.ndarray:
-        """(skin nodes, close-ups)"""
-        return self.on_nodes(self.backend.run(closeup_shares, self.readings[0], self.model))
+        """(outer clusters, close-ups)"""
+        return self.on_fine(self.backend.run(closeup_shares, self.descriptors, self.model))
 
     @cached_property
-    def image(self) -> "Shape":
-        """Its mirror image, with the same vertices."""
+    def mirror_image(self) -> "Shape":
+        """With the vertices in the same order."""
         mesh = Mesh(self.mesh.vertices * [-1, 1, 1], self.mesh.triangles[:, ::-1], self.mesh.name)
-        return prepare(mesh, self.model, self.backend, self.surface.cut)
+        return analyse(mesh, self.model, self.backend, self.surface.cut)
 
     @cached_property
     def mirror(self) -> Mirror | None:
-        return find_mirror(self.surface, self.readings[0].turn[0])
+        return find_mirror(self.surface, self.descriptors.rotation[0])
 
     @cached_property
     def _blend(self) -> sparse.csr_array:
-        """(vertices, nodes): each vertex as a blend of its own node and that node's neighbours."""
-        nodes = self.surface.nodes
-        blend = (adjacency(nodes.edges, len(nodes)) + sparse.eye_array(len(nodes))).tocsr()[self.surface.node_of_mesh]
+        """(vertices, fine clusters): each vertex as a blend of its own cluster and its neighbours."""
+        fine = self.surface.fine
+        blend = (adjacency(fine.edges, len(fine)) + sparse.eye_array(len(fine))).tocsr()[self.surface.fine_of_mesh]
         rows = np.repeat(np.arange(len(self.points)), np.diff(blend.indptr))
-        squares = sum((self.points[rows, axis] - nodes.points[blend.indices, axis]) ** 2 for axis in range(3))
-        # A rational fall-off, as a loose vertex may be any distance from its node.
-        blend.data = (1 + squares / nodes.areas.mean()) ** -4
+        squares = sum((self.points[rows, axis] - fine.points[blend.indices, axis]) ** 2 for axis in range(3))
+        # A rational fall-off, as a loose vertex may be any distance from its cluster.
+        blend.data = (1 + squares / fine.areas.mean()) ** -4
         return sparse.diags_array(1 / blend.sum(axis=1)) @ blend
 
 
-def prepare(mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None = None) -> Shape:
+def analyse(mesh: Mesh, model: Model, backend: Backend, cut: np.ndarray | None = None) -> Shape:
     """`cut` marks the vertices where a border is not the mesh's own, but where it was cut from a larger one."""
     surface = prepare_surface(mesh, cut)
-    proxy = make_proxy(surface.skin)
+    proxy = make_proxy(surface.outer)
     spectrum = Spectrum(
-        *(backend.run(backend.put, part) for part in (proxy.cells.areas, proxy.eigenvalues, proxy.basis))
+        *(backend.run(backend.put, part) for part in (proxy.coarse.areas, proxy.eigenvalues, proxy.basis))
     )
     return Shape(mesh, surface, proxy, spectrum, describe_shape(proxy, model, backend), model, backend)
 
 
 def is_familiar(shape: Shape) -> bool:
-    return shape.readings[0].certainty >= FAMILIAR
+    return shape.descriptors.certainty >= FAMILIAR

@@ -1,4 +1,4 @@
-"""Open borders, such as a neck's end and the holes for the eyes."""
+"""Boundaries, such as a neck's end and the holes for the eyes."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,11 @@ from .primitives import area_vectors, edge_keys, in_chunks, unit
 
 @dataclass(frozen=True)
 class Boundaries:
-    """One sample in the middle of each border edge."""
+    """One sample in the middle of each boundary edge."""
 
     points: np.ndarray  # (n, 3)
-    outwards: np.ndarray  # (n, 3) off the surface's edge, in its plane: opposite for the two lids of a closed eye
-    nodes: np.ndarray  # (n,) of the skin
+    outwards: np.ndarray  # (n, 3) off the surface's edge, in its plane: opposite for the two eyelids of a closed eye
+    fine: np.ndarray  # (n,) the outer cluster that each is in
 
 
 def boundary_edges(triangles: np.ndarray) -> np.ndarray:
@@ -36,8 +36,10 @@ def boundary_vertices(triangles: np.ndarray) -> np.ndarray:
     return np.union1d(triangles[faces, corners], triangles[faces, (corners + 1) % 3])
 
 
-def rims(vertices: np.ndarray, triangles: np.ndarray, border: np.ndarray, node_of: np.ndarray) -> Boundaries:
+def sample_boundaries(
+    vertices: np.ndarray, triangles: np.ndarray, border: np.ndarray, fine_of: np.ndarray
+) -> Boundaries:
     start, end = triangles[border // 3, border % 3], triangles[border // 3, (border + 1) % 3]
     along = vertices[end] - vertices[start]
     outwards = unit(np.cross(along, area_vectors(vertices, triangles[border // 3])))
-    return Boundaries(vertices[start] + along / 2, outwards, node_of[start])
+    return Boundaries(vertices[start] + along / 2, outwards, fine_of[start])

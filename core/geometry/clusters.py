@@ -1,4 +1,7 @@
-"""A surface as small patches and the borders between them. Merging patches gives the same thing again, coarser."""
+"""A surface as small clusters and the borders between them. Merging clusters gives the same thing again, coarser.
+
+Every level is made here: by `grid_clustering` from vertices, and by `lloyd_clustering` from a finer level.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +13,10 @@ from scipy.sparse.csgraph import dijkstra
 from .primitives import (
     adjacency,
     area_vectors,
+    best_by,
     components,
     half_edges,
+    in_chunks,
     lengths,
     mean_by,
     onto_vertices,
@@ -24,7 +29,7 @@ from .primitives import (
 @dataclass(frozen=True)
 class Clusters:
     points: np.ndarray  # (n, 3) centroids
-    normals: np.ndarray  # (n, 3) mean normals: short where a patch wraps round something thin
+    normals: np.ndarray  # (n, 3) mean normals: short where a cluster wraps round something thin
     areas: np.ndarray  # (n,)
     edges: np.ndarray  # (e, 2) neighbours
     borders: np.ndarray  # (e, 3) as long as the shared border, pointing across it from the first to the second
@@ -50,7 +55,7 @@ class Clusters:
         return np.linalg.norm(self.borders, axis=1) / np.maximum(self.lengths(), shortest) + 1e-3
 
     def blur(self, values: np.ndarray, rounds: int) -> np.ndarray:
-        """Values on the patches, averaged with their neighbours' so many times."""
+        """Values on the clusters, averaged with their neighbours' so many times."""
         flat = values.reshape(len(values), -1)
         for _ in range(rounds):
             flat = self._averaging @ flat
@@ -63,7 +68,7 @@ class Clusters:
         return sparse.diags_array(1 / near.sum(axis=1)) @ near
 
     def merge(self, labels: np.ndarray) -> "Clusters":
-        """One patch for each label. Borders add as vectors, so their zigzag cancels and any tessellation agrees."""
+        """One cluster for each label. Borders add as vectors, so their zigzag cancels and any tessellation agrees."""
         count = labels.max() + 1
         ends = labels[self.edges]
         crossing = ends[:, 0] != ends[:, 1]
@@ -79,14 +84,14 @@ class Clusters:
         )
 
     def subset(self, kept: np.ndarray) -> "Clusters":
-        """The patches where the mask `kept` holds."""
+        """The clusters where the mask `kept` holds."""
         inner = kept[self.edges].all(axis=1)
         edges = (np.cumsum(kept) - 1)[self.edges[inner]]
         return Clusters(self.points[kept], self.normals[kept], self.areas[kept], edges, self.borders[inner])
 
 
 def vertex_clusters(vertices: np.ndarray, triangles: np.ndarray) -> Clusters:
-    """The barycentric cell round each vertex. Every vertex must be in a triangle; an edge is listed once a side."""
+    """Each vertex's barycentric dual cell. Every vertex must be in a triangle; an edge is listed once a side."""
     vectors = area_vectors(vertices, triangles)
     areas = onto_vertices(np.linalg.norm(vectors, axis=1), triangles, len(vertices)) + 1e-20
     corners = vertices[triangles]
@@ -96,10 +101,45 @@ def vertex_clusters(vertices: np.ndarray, triangles: np.ndarray) -> Clusters:
     return Clusters(vertices, normals, areas, half_edges(triangles), borders)
 
 
-def grid_clustering(vertices: np.ndarray, edges: np.ndarray, spacing: float) -> np.ndarray:
-    """Group the vertices that share a box of a grid and are connected inside it, so that nearby sheets stay apart."""
-    box = np.floor(vertices / spacing + 0.37).astype(np.int64)  # off-centre: models put whole loops on x = 0
-    return components(edges[(box[edges[:, 0]] == box[edges[:, 1]]).all(axis=1)], len(vertices))
+def grid_coordinates(points: np.ndarray, spacing: float) -> np.ndarray:
+    """In boxes of a grid. It is off-centre, as models put whole loops of vertices on x = 0."""
+    return points / spacing + 0.37
+
+
+def grid_boxes(points: np.ndarray, spacing: float) -> np.ndarray:
+    """(points,) a number for each one's box. Boxes a million apart may share one."""
+    return np.floor(grid_coordinates(points, spacing)).astype(np.int64) @ [1, 2**20, 2**40]
+
+
+def grid_clustering(triangles: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Label the vertices that share a box and are connected inside it, so that nearby sheets stay apart."""
+
+    def within_a_box(rows: np.ndarray) -> np.ndarray:
+        edges = half_edges(rows)
+        return edges[boxes[edges[:, 0]] == boxes[edges[:, 1]]]
+
+    return components(in_chunks(within_a_box, triangles), len(boxes))
+
+
+def lloyd_clustering(fine: Clusters, seeds: np.ndarray, rounds: int) -> tuple[np.ndarray, np.ndarray]:
+    """Geodesic Voronoi regions, evened out by Lloyd's rounds: their seeds, and the label of each fine cluster."""
+    labels = voronoi(fine.paths(), seeds)
+    for _ in range(rounds):
+        seeds = central_members(fine, labels)
+        labels = voronoi(fine.paths(), seeds)
+    return seeds, labels
+
+
+def central_members(fine: Clusters, labels: np.ndarray) -> np.ndarray:
+    """For each label, the fine cluster that is nearest to the middle of those that have it."""
+    coordinates = sampling_coordinates(fine)
+    offsets = coordinates - mean_by(labels, coordinates, fine.areas, labels.max() + 1)[labels]
+    return best_by(labels, -np.linalg.norm(offsets, axis=1))
+
+
+def sampling_coordinates(clusters: Clusters) -> np.ndarray:
+    """(clusters, 6). With the normal mixed in, the two faces of something thin each get samples."""
+    return np.hstack([clusters.points, 0.008 * clusters.normals])
 
 
 def voronoi(paths: sparse.csr_array, seeds: np.ndarray) -> np.ndarray:

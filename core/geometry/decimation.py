@@ -9,24 +9,24 @@ from scipy.spatial import cKDTree
 
 from .boundaries import boundary_vertices
 from .closest_points import Finder, at_vertices, closest_points
+from .clusters import grid_clustering, grid_coordinates
 from .mesh import Mesh, triangle_keys
 from .primitives import (
     adjacency,
     areas,
     best_by,
-    blend_matrix,
-    components,
     half_edges,
     in_chunks,
     lengths,
     mean_by,
+    selection_matrix,
     vertex_areas,
 )
 from .surface_points import SurfacePoints
 from .welding import weld_boundary
 
-DENSE = 60_000  # vertices: past this a mesh is reduced
-ENOUGH = 30_000  # vertices to reduce to, with which lids, lips and fingers keep their shape
+DENSE = 60_000  # vertices: past this a mesh is decimated
+ENOUGH = 30_000  # vertices to keep, with which eyelids, lips and fingers keep their shape
 # At unit area, space is cut into blocks, and each of those into as many boxes as its share of the vertices deserves.
 BLOCK, FEWEST_BOXES = 1 / 40, 3
 _DISTRICTS = 16
@@ -40,18 +40,19 @@ class Decimated:
     mesh: Mesh
     cluster_of: np.ndarray  # (full's vertices,) the vertex of `mesh` that each went into
 
-    def marked(self, mask: np.ndarray) -> np.ndarray:
+    def light_mask(self, mask: np.ndarray) -> np.ndarray:
+        """(light vertices,) whether any of the full mesh's that went into each is in the mask."""
         return np.bincount(self.cluster_of[mask], minlength=len(self.mesh.vertices)) > 0
 
-    def places(self, places: SurfacePoints) -> SurfacePoints:
+    def on_light(self, points: SurfacePoints) -> SurfacePoints:
         if self.mesh is self.full:
-            return places
-        return self._located(places.interpolate(self.full.vertices), self.cluster_of[places.nearest_vertices()])
+            return points
+        return self._locate(points.interpolate(self.full.vertices), self.cluster_of[points.nearest_vertices()])
 
     @cached_property
     def vertices(self) -> SurfacePoints:
         """Where each of the full mesh's is on the light one."""
-        return self._located(self.full.vertices, self.cluster_of)
+        return self._locate(self.full.vertices, self.cluster_of)
 
     def on_full(self, points: np.ndarray, clusters: np.ndarray) -> SurfacePoints:
         """Points of the light mesh, each of which is beside a known cluster, on the full one."""
@@ -65,20 +66,20 @@ class Decimated:
             closest = closest_points(points[rows], self.full.vertices, self.full.triangles[near])
             faces[rows], barycentric[rows] = near[closest.faces], closest.barycentric
         found = SurfacePoints(self.full.triangles, faces, barycentric)
-        astray = self._astray(self.cluster_of[self.full.triangles[faces, 0]], clusters)
+        strayed = self._on_other_sheet(self.cluster_of[self.full.triangles[faces, 0]], clusters)
         # Where the map stretches, the nearest place is rightly some edges away.
-        own = self.members[clusters[astray]]
-        is_near = lengths(self.full.vertices[own] - points[astray]) < self._reach[clusters[astray]]
-        return found.with_rows(astray[is_near], at_vertices(self.full, own[is_near])) if is_near.any() else found
+        own = self.members[clusters[strayed]]
+        is_near = lengths(self.full.vertices[own] - points[strayed]) < self._reach[clusters[strayed]]
+        return found.with_rows(strayed[is_near], at_vertices(self.full, own[is_near])) if is_near.any() else found
 
-    def _located(self, points: np.ndarray, clusters: np.ndarray) -> SurfacePoints:
+    def _locate(self, points: np.ndarray, clusters: np.ndarray) -> SurfacePoints:
         closest = self._finder.locate(points)
         corners, barycentric = closest.corners, closest.barycentric
-        astray = self._astray(corners[:, 0], clusters)
-        corners[astray], barycentric[astray] = clusters[astray, None], [1, 0, 0]
+        strayed = self._on_other_sheet(corners[:, 0], clusters)
+        corners[strayed], barycentric[strayed] = clusters[strayed, None], [1, 0, 0]
         return SurfacePoints.between(corners, barycentric)
 
-    def _astray(self, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    def _on_other_sheet(self, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """The rows that are not within two edges: they are on another sheet that touches, such as the other lip."""
         rows = np.flatnonzero(found != expected)
         return rows[self._near[found[rows], expected[rows]] == 0] if len(rows) else rows
@@ -114,7 +115,7 @@ class Decimated:
         return _rows_by(self.cluster_of[self.full.triangles[:, 0]], len(self.mesh.vertices))
 
 
-def reduced(full: Mesh) -> Decimated:
+def decimate(full: Mesh) -> Decimated:
     """Merge the vertices that are connected within a box. The boxes are smaller where the artist put more vertices."""
     count, triangles = len(full.vertices), full.triangles
     if count <= DENSE:
@@ -126,31 +127,21 @@ def reduced(full: Mesh) -> Decimated:
     border[boundary_vertices(triangles)] = True
     welded_index = weld_boundary(points, np.flatnonzero(border))
     if (welded_index != np.arange(count)).any():
-        triangles, weights, border = (
-            welded_index[triangles],
-            np.bincount(welded_index, weights, count),
-            np.zeros(count, bool),
-        )
+        triangles, weights = welded_index[triangles], np.bincount(welded_index, weights, count)
+        border = np.zeros(count, bool)
         border[boundary_vertices(triangles)] = True
-    box = _boxes(points, weights / size**2)
-
-    def within_a_box(rows: np.ndarray) -> np.ndarray:
-        start, end = (ends := half_edges(rows)).T
-        return ends[(box[start] == box[end]) & ((start < end) | border[start])]
+    labels = grid_clustering(triangles, _adaptive_boxes(points, weights / size**2))
+    cluster_of = (np.cumsum(np.bincount(labels[welded_index]) > 0) - 1)[labels[welded_index]]
 
     def not_collapsed(rows: np.ndarray) -> np.ndarray:
         a, b, c = (corners := cluster_of[rows]).T
         return corners[(a != b) & (b != c) & (c != a)]
 
-    labels = components(in_chunks(within_a_box, triangles), count)
-    cluster_of = (np.cumsum(np.bincount(labels[welded_index]) > 0) - 1)[labels[welded_index]]
     # Open borders stay where they are, as they are matched with each other.
-    say = (weights + 1e-30 * size**2) * np.where(border, 1e6, 1)
-    vertices, corners = (
-        mean_by(cluster_of, full.vertices, say, cluster_of.max() + 1),
-        in_chunks(not_collapsed, triangles),
-    )
-    # Where a cluster is hemmed in by two others, two triangles lie back to back. Their rim would be taken for a border.
+    weight = (weights + 1e-30 * size**2) * np.where(border, 1e6, 1)
+    vertices = mean_by(cluster_of, full.vertices, weight, cluster_of.max() + 1)
+    corners = in_chunks(not_collapsed, triangles)
+    # Where a cluster is hemmed in by two others, two triangles lie back to back. They would make a false boundary.
     _, first, copies = np.unique(triangle_keys(corners), return_index=True, return_counts=True)
     corners = corners[np.sort(first[copies != 2 * np.median(copies)])]
     if areas(vertices, corners).sum() < 0.5 * size**2:  # it is mostly specks or wires, which merging would wipe out
@@ -162,15 +153,15 @@ def reduced(full: Mesh) -> Decimated:
 
 
 def _rows_by(labels: np.ndarray, count: int) -> sparse.csr_array:
-    return blend_matrix(labels[:, None], np.ones((len(labels), 1), bool), count).T.tocsr()
+    return selection_matrix(labels, count).T.tocsr()
 
 
-def _boxes(points: np.ndarray, areas: np.ndarray) -> np.ndarray:
+def _adaptive_boxes(points: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """A number for each point's box."""
-    places = points.clip(-100, 100) / BLOCK + 0.37  # off-centre: models put whole loops on x = 0
-    blocks = np.floor(places)
+    coordinates = grid_coordinates(points.clip(-100, 100), BLOCK)
+    blocks = np.floor(coordinates)
     block = np.unique((blocks + 4096) @ [1, 2**13, 2**26], return_inverse=True)[1]
     density = np.bincount(block, areas > 0) / (np.bincount(block, areas) + 1e-30) / np.count_nonzero(areas)
     # A surface passes through one and a half times as many boxes as would lie flat on it.
     across = np.clip(np.round(BLOCK * np.sqrt(density * ENOUGH / 1.5)), FEWEST_BOXES, 64)
-    return block * 2**18 + (np.floor((places - blocks) * across[block, None]) @ [1, 2**6, 2**12]).astype(np.int64)
+    return block * 2**18 + (np.floor((coordinates - blocks) * across[block, None]) @ [1, 2**6, 2**12]).astype(np.int64)

@@ -42,9 +42,9 @@ def _bisect(
     cut = lengths.any(axis=1)
     if not cut.any():
         return triangles, parent
-    turn = (lengths[cut].argmax(axis=1)[:, None] + np.arange(3)) % 3
+    rotation = (lengths[cut].argmax(axis=1)[:, None] + np.arange(3)) % 3
     (a, b, c), (ab, bc, ca), (_, along_bc, along_ca) = (
-        np.take_along_axis(table[cut], turn, axis=1).T for table in (triangles, middles, lengths)
+        np.take_along_axis(table[cut], rotation, axis=1).T for table in (triangles, middles, lengths)
     )
     none = np.zeros_like(a)
     halves, parents = _bisect(

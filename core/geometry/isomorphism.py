@@ -16,7 +16,7 @@ _FARTHEST = 0.1  # at unit area: a renumbering this far from the match is a coin
 
 
 @dataclass(frozen=True)
-class _Web:
+class _HalfEdges:
     """Half-edge `3 t + k` leaves corner `k` of triangle `t`."""
 
     ends: np.ndarray  # (half-edges, 2) welded vertices
@@ -38,7 +38,7 @@ class _Web:
         return [walks[rank] for rank in self.part[starts].argsort().argsort()]
 
 
-def same_order(source: Mesh, target: Mesh) -> bool:
+def have_same_order(source: Mesh, target: Mesh) -> bool:
     """Whether vertex `i` of one is vertex `i` of the other.
 
     A mesh whose every triangle has its own vertices, as from an STL file, has no connections to say so until welded.
@@ -49,7 +49,7 @@ def same_order(source: Mesh, target: Mesh) -> bool:
     return np.array_equal(first, second) or len(np.unique(source.triangles)) < source.triangles.size / 3
 
 
-def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray | None:
+def find_isomorphism(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray | None:
     """For each target corner (3 t + k), the same corner of the source; None if their connections differ.
 
     `matched` is each target vertex's rough place on the source. It settles what the connections leave open, such as
@@ -58,10 +58,10 @@ def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray |
     if source.triangles.shape != target.triangles.shape:
         return None
     corners = [Parts(mesh).welded_triangles for mesh in (source, target)]
-    ours, theirs = (np.bincount(np.bincount(one.ravel()))[1:] for one in corners)  # how many of each valence
-    if not np.array_equal(ours, theirs):
+    source_valences, target_valences = (np.bincount(np.bincount(one.ravel()))[1:] for one in corners)
+    if not np.array_equal(source_valences, target_valences):
         return None
-    a, b = (_web(corners.pop(0).astype(np.int32)) for _ in range(2))
+    a, b = (_half_edges(corners.pop(0).astype(np.int32)) for _ in range(2))
     (colours, counts), others = (np.unique(web.colour, return_counts=True) for web in (b, a))
     if not (np.array_equal(colours, others[0]) and np.array_equal(counts, others[1])):
         return None
@@ -96,11 +96,11 @@ def renumbering(source: Mesh, target: Mesh, matched: np.ndarray) -> np.ndarray |
     if (same < 0).any():
         return None
     step = len(same) // 100_000 + 1
-    misses = np.linalg.norm(source.vertices[a.ends[same[::step], 0]] - matched[b.ends[::step, 0]], axis=1)
-    return same if np.median(misses) < _FARTHEST * size else None
+    residuals = np.linalg.norm(source.vertices[a.ends[same[::step], 0]] - matched[b.ends[::step, 0]], axis=1)
+    return same if np.median(residuals) < _FARTHEST * size else None
 
 
-def _web(triangles: np.ndarray) -> _Web:
+def _half_edges(triangles: np.ndarray) -> _HalfEdges:
     ends = half_edges(triangles)
     index, keys = np.arange(len(ends), dtype=np.int32), in_chunks(edge_keys, triangles)
     order = keys.argsort().astype(np.int32)
@@ -120,4 +120,4 @@ def _web(triangles: np.ndarray) -> _Web:
     part = components(np.column_stack([index, opposite])[index < opposite] // 3, len(triangles)).astype(np.int32)[
         index // 3
     ]
-    return _Web(ends, np.column_stack([following, opposite]), part, colour)
+    return _HalfEdges(ends, np.column_stack([following, opposite]), part, colour)

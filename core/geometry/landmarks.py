@@ -35,7 +35,7 @@ _NOWHERE = SurfacePoints.between(np.zeros((0, 3), np.int64), np.zeros((0, 3)))
 NO_LANDMARKS = Landmarks(_NOWHERE, _NOWHERE)
 
 
-def checked_landmarks(pairs: Pairs | None, source: Mesh, target: Mesh) -> Landmarks:
+def check_landmarks(pairs: Pairs | None, source: Mesh, target: Mesh) -> Landmarks:
     """Without repeats. A target vertex stays that very vertex, even if it is in no face."""
     if not (isinstance(source, Mesh) and isinstance(target, Mesh)):
         raise MeshkinError("The source and the target must each be a meshkin.Mesh(vertices, triangles).")
@@ -97,12 +97,12 @@ def _index(value: Any, kind: str, count: int, mesh: Mesh) -> int:
 
 
 def _distinct(landmarks: Landmarks, source: Mesh, target: Mesh) -> np.ndarray:
-    ours, theirs = landmarks.source.interpolate(source.vertices), landmarks.target.interpolate(target.vertices)
-    first, second = cKDTree(theirs).query_pairs(_SAME * target.size(), output_type="ndarray").T
+    on_source, on_target = landmarks.source.interpolate(source.vertices), landmarks.target.interpolate(target.vertices)
+    first, second = cKDTree(on_target).query_pairs(_SAME * target.size(), output_type="ndarray").T
     # Two vertices at one place may be two shells that touch, such as lips, and may then go to different places.
     vertices = landmarks.target.nearest_vertices()
     first, second = (rows[vertices[first] == vertices[second]] for rows in (first, second))
-    if (apart := np.linalg.norm(ours[first] - ours[second], axis=1) > _SAME * source.size()).any():
+    if (apart := np.linalg.norm(on_source[first] - on_source[second], axis=1) > _SAME * source.size()).any():
         one, other = first[apart][0], second[apart][0]
         raise MeshkinError(
             f"Landmarks {one} and {other} (counting from 0) send one point of {target.name} to two places. Remove one."

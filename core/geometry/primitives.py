@@ -114,6 +114,11 @@ def blend_matrix(indices: np.ndarray, weights: np.ndarray, count: int) -> sparse
     return sparse.csr_array((weights.flatten(), indices.flatten(), starts), shape=(rows, count))
 
 
+def selection_matrix(indices: np.ndarray, count: int) -> sparse.csr_array:
+    """(rows, count): row `r` has a 1 in the column `indices[r]`."""
+    return blend_matrix(indices[:, None], np.ones((len(indices), 1)), count)
+
+
 def sum_by(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """The sum of the rows of `values` that carry each label."""
     return _by(labels, np.ones(len(labels)), count) @ values

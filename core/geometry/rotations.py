@@ -10,10 +10,10 @@ from .primitives import (
 # The four entries of a flattened 3 x 3 matrix that make each of its cofactors.
 _MINORS = [np.roll(np.arange(9).reshape(3, 3), by, (0, 1)).ravel() for by in [(2, 2), (1, 1), (2, 1), (1, 2)]]
 
-SAME_WAY = np.radians(40)  # two turns closer than this are one opinion
-RIGHT_ANGLES = Rotation.create_group("O").as_matrix()  # the 24 turns of a cube
+SAME_ORIENTATION = np.radians(40)  # two rotations closer than this are one opinion
+CUBE_ROTATIONS = Rotation.create_group("O").as_matrix()  # the 24 rotations of a cube
 # The four ways to sign three axes and stay right-handed.
-HALF_TURNS = np.array([np.diag(signs) for signs in [(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]], float)
+AXIS_FLIPS = np.array([np.diag(signs) for signs in [(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]], float)
 
 
 def principal_axes(points: np.ndarray, areas: np.ndarray) -> np.ndarray:
@@ -25,8 +25,8 @@ def principal_axes(points: np.ndarray, areas: np.ndarray) -> np.ndarray:
     return axes * np.sign(np.linalg.det(axes))
 
 
-def angle_between(turns: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.arccos(np.clip(((turns * other).sum(axis=(-1, -2)) - 1) / 2, -1, 1))
+def angle_between(rotations: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.arccos(np.clip(((rotations * other).sum(axis=(-1, -2)) - 1) / 2, -1, 1))
 
 
 def nearest_rotations(matrices: np.ndarray) -> np.ndarray:

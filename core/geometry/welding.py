@@ -21,7 +21,7 @@ def weld(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 def weld_boundary(vertices: np.ndarray, border: np.ndarray) -> np.ndarray:
     """The same, given the vertices that are on open borders."""
-    # Exact twins go first: the pair search is quadratic in the number of vertices at one place.
+    # Exact duplicates go first: the pair search is quadratic in the number of vertices at one place.
     places, place = np.unique(vertices[border], axis=0, return_inverse=True)
     group = components(cKDTree(places).query_pairs(TOLERANCE, output_type="ndarray"), len(places))[place.ravel()]
     first = np.arange(len(vertices))
@@ -40,6 +40,6 @@ def sound_faces(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 def orient_sheets(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The triangles with each sheet wound as most of it was, and the sheet of each triangle."""
-    turned, sheet = igl.bfs_orient(triangles)
-    flipped = np.bincount(sheet, (turned != triangles).any(axis=1)) > np.bincount(sheet) / 2
-    return np.where(flipped[sheet, None], turned[:, ::-1], turned), sheet
+    oriented, sheet = igl.bfs_orient(triangles)
+    flipped = np.bincount(sheet, (oriented != triangles).any(axis=1)) > np.bincount(sheet) / 2
+    return np.where(flipped[sheet, None], oriented[:, ::-1], oriented), sheet

@@ -92,14 +92,14 @@ def _match_on(backend: "Backend", progress: Progress) -> str:
     import igl
 
     from ..analysis.network.model import shipped_model
-    from ..analysis.shape import prepare
-    from ..geometry.landmarks import NO_LANDMARKS
+    from ..analysis.shape import analyse
     from ..geometry.mesh import Mesh
-    from ..matching.pipeline import match_shapes
+    from ..matching.pipeline import match
+    from ..matching.shape_pair import ShapePair
 
     ball = igl.icosahedron()
-    source, target = (prepare(Mesh(*mesh), shipped_model(), backend) for mesh in (ball, igl.upsample(*ball)))
-    match_shapes(source, target, NO_LANDMARKS, progress=progress)
+    source, target = (analyse(Mesh(*mesh), shipped_model(), backend) for mesh in (ball, igl.upsample(*ball)))
+    match(ShapePair(source, target), progress)
     return backend.name()
 
 
@@ -114,4 +114,4 @@ def _test_in(python: Path, device: str, progress: Progress) -> str:
         raise MeshkinError(f"The new torch failed its test, and was not kept. {error}") from error
     finally:
         worker.close()
-    return "the processor, as torch supports no GPU here" if device == "torch-cpu" else name
+    return "the CPU, as torch supports no GPU here" if device == "torch-cpu" else name

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import MeshkinError
 from ..geometry.closest_points import Finder
-from ..geometry.landmarks import MOST_LANDMARKS, checked_landmarks
+from ..geometry.landmarks import MOST_LANDMARKS, check_landmarks
 from ..geometry.mesh import Mesh
 from ..geometry.polygons import Polygons
 from ..geometry.surface_points import SurfacePoint, SurfacePoints
@@ -64,7 +64,7 @@ def paired(path: Path, source: Mesh, target: Mesh, ours: Named, theirs: Named) -
     sides = (surface_points(mesh, map(side.__getitem__, names)) for mesh, side in ((source, ours), (target, theirs)))
     pairs = tuple(zip(*sides, strict=True))
     try:
-        checked_landmarks(pairs, source, target)
+        check_landmarks(pairs, source, target)
     except MeshkinError as error:
         raise MeshkinError(f"{path}: {error}") from error
     return pairs

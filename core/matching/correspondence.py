@@ -101,8 +101,8 @@ class Correspondence:
 
     def between(self, source: Mesh, target: Mesh) -> "Correspondence":
         """The same match, marked as that of these two meshes."""
-        ours, theirs = each(Mesh.fingerprint, (source, target))
-        return replace(self, source_fingerprint=ours, target_fingerprint=theirs)
+        fingerprints = each(Mesh.fingerprint, (source, target))
+        return replace(self, source_fingerprint=fingerprints[0], target_fingerprint=fingerprints[1])
 
     def nearest_vertices(self) -> np.ndarray:
         """(target vertices,) the source vertex with the largest weight."""

@@ -1,4 +1,7 @@
-"""Regions that the user has left out of a match."""
+"""Regions that are left out of a match."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +11,37 @@ from ..geometry.mesh import Mesh
 from ..geometry.surface_points import SurfacePoints
 
 
-def excluded_vertices(mesh: Mesh, given: ArrayLike | None, landmarks: SurfacePoints) -> np.ndarray:
-    """A mask, from a mask or from indices."""
+@dataclass(frozen=True, eq=False)
+class MaskedMesh:
+    mesh: Mesh
+    excluded: np.ndarray  # (vertices,) a face goes with any of its vertices
+
+    @cached_property
+    def included_faces(self) -> np.ndarray:
+        return np.flatnonzero(~self._is_face_excluded)
+
+    @cached_property
+    def included(self) -> Mesh:
+        """With all the vertices, and only the included faces."""
+        if len(self.included_faces) == len(self.mesh.triangles):
+            return self.mesh
+        return Mesh(self.mesh.vertices, self.mesh.triangles[self.included_faces], self.mesh.name)
+
+    def cut(self) -> np.ndarray:
+        """(vertices,) whether each is in an excluded face."""
+        mask = np.zeros(len(self.excluded), bool)
+        mask[self.mesh.triangles[self._is_face_excluded]] = True
+        return mask
+
+    @cached_property
+    def _is_face_excluded(self) -> np.ndarray:
+        if not self.excluded.any():  # as is usual, and a large mesh takes a while
+            return np.zeros(len(self.mesh.triangles), bool)
+        return self.excluded[self.mesh.triangles].any(axis=1)
+
+
+def check_exclusion(mesh: Mesh, given: ArrayLike | None, landmarks: SurfacePoints) -> MaskedMesh:
+    """`given` is a mask of vertices, or their indices."""
     mask, values = np.zeros(len(mesh.vertices), bool), np.asarray([] if given is None else given)
     is_mask = values.dtype == bool and values.shape == mask.shape
     is_indices = values.ndim == 1 and values.dtype.kind in "iu" and ((values >= 0) & (values < len(mask))).all()
@@ -20,16 +52,9 @@ def excluded_vertices(mesh: Mesh, given: ArrayLike | None, landmarks: SurfacePoi
         )
     if values.size:
         mask[values] = True
-    if mask.any() and mask[mesh.triangles].any(axis=1).all():
+    masked = MaskedMesh(mesh, mask)
+    if not len(masked.included_faces):
         raise MeshkinError(f"Every face of {mesh.name} is excluded. Leave some to match.")
     if mask[landmarks.nearest_vertices()].any():
         raise MeshkinError(f"A landmark lies in the excluded region of {mesh.name}. Move it, or include that region.")
-    return mask
-
-
-def included(mesh: Mesh, excluded: np.ndarray) -> tuple[Mesh, np.ndarray]:
-    """The mesh with all its vertices and only the triangles that touch no excluded one, and those triangles."""
-    if not excluded.any():
-        return mesh, np.arange(len(mesh.triangles))
-    faces = np.flatnonzero(~excluded[mesh.triangles].any(axis=1))
-    return (mesh if len(faces) == len(mesh.triangles) else Mesh(mesh.vertices, mesh.triangles[faces], mesh.name)), faces
+    return masked

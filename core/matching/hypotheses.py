@@ -1,4 +1,4 @@
-"""A fit of the target onto the source, and the second tries that replace it only if they fit better."""
+"""A coarse map with its registration, and the second tries that replace it only if they fit better."""
 
 from dataclasses import dataclass, replace
 
@@ -6,74 +6,82 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..analysis.proxy import distortion
-from ..analysis.shape import Shape
-from ..geometry.landmarks import Landmarks
 from ..runtime.progress import Progress
-from .coarse import CellMatch, match_cells
-from .confidence import strain
+from .coarse import CoarseMap, find_coarse_map
 from .initialisation.features import Initialisation
-from .registration.nonrigid_icp import Wrap, wrap
-from .registration.tearing import joins
+from .registration.nonrigid_icp import Registration, register, strain
+from .registration.tearing import find_fused_faces
+from .shape_pair import ShapePair
 
 WORTH_KEEPING = 0.97  # of the misfit, which a second try must get under
-DISTORTION = 0.5  # its say in judging an adapted match. Alone it would mislead, as adapting minimises it.
-MIRRORING = 0.08  # how much better landmarks must suit the target's mirror image, for left and right to be swapped
+UNCOVERED_WEIGHT = 2  # of the source's mean distance from the target, against the target's strain
+DISTORTION_WEIGHT = 0.5  # in judging an adapted match. Alone it would mislead, as adapting minimises it.
+MIRRORING = 0.08  # how much better the target's mirror image must score, for left and right to be swapped
 
 
 @dataclass(frozen=True)
-class Attempt:
-    source: Shape
-    target: Shape
-    landmarks: Landmarks
-    cells: CellMatch
-    wrap: Wrap
-    faces: np.ndarray  # the triangles that the source here has kept
+class Hypothesis:
+    pair: ShapePair  # which may have been mirrored or torn
+    coarse_map: CoarseMap
+    registration: Registration
+    source_faces: np.ndarray  # the triangles of the given source that this pair's has kept
     mirrored: bool
     adapted: bool = False
 
+    @classmethod
+    def of_whole_source(
+        cls, pair: ShapePair, coarse_map: CoarseMap, registration: Registration, mirrored: bool
+    ) -> "Hypothesis":
+        return cls(pair, coarse_map, registration, np.arange(len(pair.source.mesh.triangles)), mirrored)
+
     def misfit(self) -> float:
-        """A score that no descriptor can flatter: how bent the target is, and how bare it leaves the source."""
-        ours, theirs = self.source.surface.skin, self.target.surface.skin
-        bare = np.average(cKDTree(self.wrap.positions).query(ours.points)[0], weights=ours.areas)
-        return float(np.average(strain(self.target, self.wrap), weights=theirs.areas) + 2 * bare)
+        """What no descriptor can flatter: how bent the target is, and how much of the source it leaves uncovered."""
+        source, target = (shape.surface.outer for shape in self.pair.shapes)
+        uncovered = np.average(cKDTree(self.registration.positions).query(source.points)[0], weights=source.areas)
+        bending = np.average(strain(target, self.registration), weights=target.areas)
+        return float(bending + UNCOVERED_WEIGHT * uncovered)
 
     def distortion(self) -> float:
-        under = cKDTree(self.source.surface.skin.points).query(self.target.on_cells(self.wrap.positions))[1]
-        return distortion(self.source.proxy, self.target.proxy, self.source.proxy.cell_of[under])
+        source, target = self.pair.shapes
+        under = cKDTree(source.surface.outer.points).query(target.on_coarse(self.registration.positions))[1]
+        return distortion(source.proxy, target.proxy, source.proxy.coarse_of[under])
 
 
-def first_attempt(source: Shape, target: Shape, landmarks: Landmarks, mirrored: bool | None) -> Attempt:
-    """With the target's mirror image, if that is asked for or landmarks join left to right."""
-    cells = match_cells(source, target.image if mirrored else target, landmarks)
-    if mirrored is None and cells.contradicted:
-        other = match_cells(source, target.image, landmarks)
-        if mirrored := other.score > cells.score + MIRRORING:
-            cells = other
-    target, faces = target.image if mirrored else target, np.arange(len(source.mesh.triangles))
-    return Attempt(source, target, landmarks, cells, wrap(source, target, cells, landmarks), faces, bool(mirrored))
+def choose_handedness(pair: ShapePair) -> tuple[ShapePair, CoarseMap, bool]:
+    """The pair and its coarse map; with the target mirrored, if that is asked for or landmarks join left to right."""
+    if pair.config.mirrored:
+        pair = replace(pair, target=pair.target.mirror_image)
+    direct = find_coarse_map(pair)
+    if pair.config.mirrored is None and direct.contradicted:
+        mirrored_pair = replace(pair, target=pair.target.mirror_image)
+        mirrored = find_coarse_map(mirrored_pair)
+        if mirrored.score > direct.score + MIRRORING:
+            return mirrored_pair, mirrored, True
+    return pair, direct, bool(pair.config.mirrored)
 
 
-def torn(attempt: Attempt) -> Attempt:
+def try_tearing(old: Hypothesis) -> Hypothesis:
     """With each shape cut open where it is fused to itself and the other is not."""
-    source, target, plan = attempt.source, attempt.target, attempt.cells.plan
-    ours, theirs = joins(source, target, plan.T), joins(target, source, plan)
-    if not (ours.any() or theirs.any()):
-        return attempt
-    opened = replace(attempt, source=source.without(ours), target=target.without(theirs), faces=attempt.faces[~ours])
-    opened = _refitted(opened)
-    return opened if opened.misfit() < WORTH_KEEPING * attempt.misfit() else attempt
+    if not old.pair.config.tearing:
+        return old
+    (source, target), plan = old.pair.shapes, old.coarse_map.plan
+    source_fused, target_fused = find_fused_faces(source, target, plan.T), find_fused_faces(target, source, plan)
+    if not (source_fused.any() or target_fused.any()):
+        return old
+    torn = replace(old.pair, source=source.without(source_fused), target=target.without(target_fused))
+    new = _match_again(replace(old, pair=torn, source_faces=old.source_faces[~source_fused]))
+    return new if new.misfit() < WORTH_KEEPING * old.misfit() else old
 
 
-def adapted(attempt: Attempt, progress: Progress) -> Attempt:
-    """With the network trained on this pair."""
-    from ..training.adaptation import adapted_guess
+def try_adapting(old: Hypothesis, progress: Progress) -> Hypothesis:
+    """With the network trained on this pair, if that is asked for."""
+    if not (adapt := old.pair.config.adapt):
+        return old
+    new = _match_again(replace(old, adapted=True), adapt(old.pair, old.coarse_map, progress))
+    before, after = (one.misfit() + DISTORTION_WEIGHT * one.distortion() for one in (old, new))
+    return new if after < WORTH_KEEPING * before else old
 
-    guess = adapted_guess(attempt.source, attempt.target, attempt.cells, attempt.landmarks, progress)
-    new = _refitted(replace(attempt, adapted=True), guess)
-    before, after = (one.misfit() + DISTORTION * one.distortion() for one in (attempt, new))
-    return new if after < WORTH_KEEPING * before else attempt
 
-
-def _refitted(attempt: Attempt, guess: Initialisation | None = None) -> Attempt:
-    cells = match_cells(attempt.source, attempt.target, attempt.landmarks, guess)
-    return replace(attempt, cells=cells, wrap=wrap(attempt.source, attempt.target, cells, attempt.landmarks))
+def _match_again(old: Hypothesis, start: Initialisation | None = None) -> Hypothesis:
+    coarse_map = find_coarse_map(old.pair, start)
+    return replace(old, coarse_map=coarse_map, registration=register(old.pair, coarse_map))

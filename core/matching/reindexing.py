@@ -1,4 +1,4 @@
-"""Move a match from one reading of two files to another.
+"""Re-indexing: move a match from one import of two files to another.
 
 Importers order, split, merge and triangulate the same file each in its own way. What they agree on is where its
 vertices are.
@@ -23,7 +23,7 @@ _AFFINE = 0.02  # of a piece's size: how far from its shape a bind pose may have
 
 
 def laid_over(mesh: Mesh, pieces: Sequence[slice], other: Mesh) -> Mesh:
-    """The mesh, standing where another reading of it does.
+    """The mesh, standing where another import of it does.
 
     Blender puts a skinned glTF mesh in a bind pose of its own guessing. It keeps the order of the vertices within
     each primitive, which is how the `pieces` are found again.
@@ -60,7 +60,7 @@ def _misfit(points: np.ndarray, others: np.ndarray) -> tuple[float, float]:
 
 
 def same_vertices(mesh: Mesh, other: Mesh) -> np.ndarray:
-    """For each vertex of a mesh, that of the other reading. Among several at one place, their faces decide."""
+    """For each vertex of a mesh, that of the other import. Among several at one place, their faces decide."""
 
     def keys(one: Mesh) -> np.ndarray:
         corners, count = one.triangles.ravel(), len(one.vertices)
@@ -73,7 +73,7 @@ def same_vertices(mesh: Mesh, other: Mesh) -> np.ndarray:
 
 
 def with_target(found: Correspondence, matched: Mesh, target: Mesh) -> Correspondence:
-    """The match of the target as it was `matched`, for another reading of it that stands in the same place."""
+    """The match of the target as it was `matched`, for another import of it that stands in the same place."""
     return found.of_vertices(same_vertices(target, matched))
 
 

@@ -30,7 +30,7 @@ class Backend:
         if self.torch_device == "mps":
             return "Apple's GPU"
         if self.torch_device != "cuda":
-            return "the processor" + ", through torch" * bool(self.torch_device)
+            return "the CPU" + ", through torch" * bool(self.torch_device)
         import torch
 
         return torch.cuda.get_device_name()
@@ -69,6 +69,12 @@ def check_finite(values: Array) -> None:
 def transposed(matrices: Array) -> Array:
     """The array API's `.mT`, which the numpy in Blender 4.5 lacks."""
     return matrices.swapaxes(-1, -2)
+
+
+def squared_distances(rows: Array, columns: Array) -> Array:
+    """(m, n) between each of the `rows` (m, d) and each of the `columns` (n, d)."""
+    xp = array_namespace(rows)
+    return xp.sum(rows**2, axis=1)[:, None] + xp.sum(columns**2, axis=1) - 2 * rows @ columns.T
 
 
 def relative_exp(logits: Array) -> Array:
@@ -112,7 +118,7 @@ def choose_backend(device: str, lasting: bool = False) -> Backend:
 def on_device(
     device: str, progress: Progress, work: Callable[[Backend, Progress], Made], lasting: bool = False
 ) -> Made:
-    """If the work fails in any way with torch, do it again on the processor, and say so.
+    """If the work fails in any way with torch, do it again on the CPU, and say so.
 
     No list of a GPU's failures would be whole, and a fault that is not the GPU's comes up again. A refusal, and
     whatever `progress` raises to cancel the work, are not failures.
@@ -134,8 +140,8 @@ def on_device(
         if isinstance(error, MeshkinError) or is_cancelled or backend == Backend():
             raise
         cause, detail = _cause(error), _first_line(error)
-    warnings.warn(f"{cause} ({detail}), so Meshkin is using the processor.", DeviceWarning, stacklevel=2)
-    progress(0, f"{cause}: using the processor")
+    warnings.warn(f"{cause} ({detail}), so Meshkin is using the CPU.", DeviceWarning, stacklevel=2)
+    progress(0, f"{cause}: using the CPU")
     return work(Backend(), progress)
 
 

@@ -1,4 +1,4 @@
-"""Show a stored proxy to the network anew each time: mirrored, stretched and turned."""
+"""Show a stored proxy to the network anew each time: mirrored, stretched and rotated."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from ..analysis.network.layers import Inputs
 from ..analysis.proxy import Proxy
 from ..geometry.primitives import unit
-from ..geometry.rotations import HALF_TURNS, RIGHT_ANGLES, principal_axes
+from ..geometry.rotations import AXIS_FLIPS, CUBE_ROTATIONS, principal_axes
 
 Example = Mapping[str, np.ndarray]
 
@@ -18,11 +18,18 @@ Example = Mapping[str, np.ndarray]
 _VIEWS = {"upright": 0.6, "principal": 0.2, "heading": 0.15, "square": 0.05}
 
 
-def as_example(proxy: Proxy, turn: np.ndarray) -> dict[str, np.ndarray]:
-    """The network's inputs by name, turned upright."""
-    cells = proxy.cells
-    parts = cells.points @ turn.T, cells.normals @ turn.T, cells.areas, proxy.eigenvalues, proxy.basis, proxy.gradients
-    return dict(zip(Inputs._fields, [*(part.astype(np.float32) for part in parts), proxy.regions], strict=True))
+def as_example(proxy: Proxy, rotation: np.ndarray) -> dict[str, np.ndarray]:
+    """The network's inputs by name, rotated upright."""
+    coarse = proxy.coarse
+    parts = (
+        coarse.points @ rotation.T,
+        coarse.normals @ rotation.T,
+        coarse.areas,
+        proxy.eigenvalues,
+        proxy.basis,
+        proxy.gradients,
+    )
+    return dict(zip(Inputs._fields, [*(part.astype(np.float32) for part in parts), proxy.coarsest_of], strict=True))
 
 
 def batched(examples: Sequence[Example], device: str) -> dict[str, torch.Tensor]:
@@ -42,10 +49,10 @@ def mirrored(example: Example) -> dict[str, np.ndarray]:
 
 def view(example: Example, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """An upright example, or its mirror image, from a random side."""
-    return turned(mirrored(example) if rng.random() < 0.5 else example, rng, upright=False)
+    return perturb(mirrored(example) if rng.random() < 0.5 else example, rng, upright=False)
 
 
-def turned(example: Example, rng: np.random.Generator, upright: bool) -> dict[str, np.ndarray]:
+def perturb(example: Example, rng: np.random.Generator, upright: bool) -> dict[str, np.ndarray]:
     """With `axes`: where its back and its up now point. If it is to stay `upright`, it is only tilted."""
     points, normals = (example[name].astype(np.float32) for name in ("points", "normals"))
     stretch = np.exp(rng.normal(0, 0.05, 3))
@@ -55,12 +62,12 @@ def turned(example: Example, rng: np.random.Generator, upright: bool) -> dict[st
 
     match "upright" if upright else rng.choice(list(_VIEWS), p=list(_VIEWS.values())):
         case "principal":
-            turn = HALF_TURNS[rng.integers(4)] @ principal_axes(points, example["areas"])
+            rotation = AXIS_FLIPS[rng.integers(4)] @ principal_axes(points, example["areas"])
         case "heading":
-            turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
+            rotation = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
         case "square":
-            turn = rng.choice(RIGHT_ANGLES)
+            rotation = rng.choice(CUBE_ROTATIONS)
         case _:
-            turn = np.eye(3)
-    turn = Rotation.from_rotvec(rng.normal(0, rng.choice([3, 7, 16]), 3), degrees=True).as_matrix() @ turn
-    return {**example, "points": points @ turn.T, "normals": normals @ turn.T, "axes": turn.T[1:]}
+            rotation = np.eye(3)
+    rotation = Rotation.from_rotvec(rng.normal(0, rng.choice([3, 7, 16]), 3), degrees=True).as_matrix() @ rotation
+    return {**example, "points": points @ rotation.T, "normals": normals @ rotation.T, "axes": rotation.T[1:]}

@@ -4,14 +4,14 @@ import math
 
 import torch
 
-from ..analysis.network import shot
+from ..analysis import shot_baseline as shot
 from ..analysis.network.layers import ATTENTION_DEPTH, FEATURES, HEADS, LAYERS
 
-CELL_WIDTH = 128
-CELL_HIDDEN = 192
+COARSE_WIDTH = 128
+COARSE_HIDDEN = 192
 SLOPE_PAIRS = 32
-REGION_WIDTH = 192
-REGION_HIDDEN = 512
+COARSEST_WIDTH = 192
+COARSEST_HIDDEN = 512
 DESCRIPTORS = 64
 
 
@@ -31,26 +31,26 @@ def initial_weights(seed: int, baseline: bool = False) -> dict[str, torch.Tensor
         for name in shot.LAYERS:
             linear(name, shot.WIDTH, shot.WIDTH, gain=0 if name.endswith("out") else 1)
         return weights
-    linear("cells", FEATURES, CELL_WIDTH)
-    linear("regions", FEATURES, REGION_WIDTH)
+    linear("cells", FEATURES, COARSE_WIDTH)
+    linear("regions", FEATURES, COARSEST_WIDTH)
     for index, kind in enumerate(LAYERS):
         if kind == "diffusion":
-            weights[f"{index}.log_time"] = torch.linspace(math.log(3e-4), math.log(0.1), CELL_WIDTH)
-            matrix(f"{index}.slopes", CELL_WIDTH, 2 * SLOPE_PAIRS)
-            matrix(f"{index}.diffused", CELL_WIDTH, CELL_HIDDEN)
-            linear(f"{index}.hidden", CELL_WIDTH + 2 * SLOPE_PAIRS, CELL_HIDDEN)
-            linear(f"{index}.out", CELL_HIDDEN, CELL_WIDTH, gain=0)
+            weights[f"{index}.log_time"] = torch.linspace(math.log(3e-4), math.log(0.1), COARSE_WIDTH)
+            matrix(f"{index}.slopes", COARSE_WIDTH, 2 * SLOPE_PAIRS)
+            matrix(f"{index}.diffused", COARSE_WIDTH, COARSE_HIDDEN)
+            linear(f"{index}.hidden", COARSE_WIDTH + 2 * SLOPE_PAIRS, COARSE_HIDDEN)
+            linear(f"{index}.out", COARSE_HIDDEN, COARSE_WIDTH, gain=0)
             continue
-        linear(f"{index}.gather", CELL_WIDTH, REGION_WIDTH)
+        linear(f"{index}.gather", COARSE_WIDTH, COARSEST_WIDTH)
         for name in (f"{index}.{depth}" for depth in range(ATTENTION_DEPTH)):
             for role in ("query", "key", "value"):
-                matrix(f"{name}.{role}", REGION_WIDTH, REGION_WIDTH)
+                matrix(f"{name}.{role}", COARSEST_WIDTH, COARSEST_WIDTH)
             near_to_far = torch.linspace(math.log(0.04), math.log(1.5), HEADS)
             weights[f"{name}.log_reach"] = torch.stack([near_to_far, near_to_far.roll(2)])
-            linear(f"{name}.mix", REGION_WIDTH, REGION_WIDTH, gain=0)
-            linear(f"{name}.hidden", REGION_WIDTH, REGION_HIDDEN)
-            linear(f"{name}.out", REGION_HIDDEN, REGION_WIDTH, gain=0)
-        linear(f"{index}.scatter", REGION_WIDTH, CELL_WIDTH, gain=0.3)
-    linear("descriptors", CELL_WIDTH, DESCRIPTORS)
-    linear("axes", REGION_WIDTH, 6, gain=0.1)
+            linear(f"{name}.mix", COARSEST_WIDTH, COARSEST_WIDTH, gain=0)
+            linear(f"{name}.hidden", COARSEST_WIDTH, COARSEST_HIDDEN)
+            linear(f"{name}.out", COARSEST_HIDDEN, COARSEST_WIDTH, gain=0)
+        linear(f"{index}.scatter", COARSEST_WIDTH, COARSE_WIDTH, gain=0.3)
+    linear("descriptors", COARSE_WIDTH, DESCRIPTORS)
+    linear("axes", COARSEST_WIDTH, 6, gain=0.1)
     return weights

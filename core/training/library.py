@@ -10,11 +10,11 @@ from scipy.spatial import cKDTree
 
 from ..analysis.descriptors import closeup_shares
 from ..analysis.network.model import Model
-from ..analysis.network.shot import shot
-from ..analysis.proxy import CELLS
-from ..analysis.shape import Shape, is_familiar, prepare
+from ..analysis.proxy import COARSE_CLUSTERS
+from ..analysis.shape import Shape, analyse, is_familiar
+from ..analysis.shot_baseline import shot
 from ..errors import MeshkinError
-from ..geometry.isomorphism import same_order
+from ..geometry.isomorphism import have_same_order
 from ..geometry.mesh import Mesh
 from ..geometry.primitives import blend_matrix, unit, vertex_normals
 from ..io.digest import digest
@@ -22,25 +22,25 @@ from ..runtime.backend import Backend
 from .augmentation import as_example
 from .pairwise import Specimen, Truth
 from .rigged import Rigged
-from .skinned import Skinned, extents, warped
+from .skinned import Skinned, extents, warp_by_bones
 
 SHARED = 0.9  # of each mesh's weight must be on bones of the same names, for two rigs to be one
 NEIGHBOURS = 8  # an unlabelled mesh is paired with so many of the likest, as distances only agree between like things
-_FAR = 0.05  # at unit area: a cell with nothing this near on the other shape has no true partner
+_FAR = 0.05  # at unit area: a cluster with nothing this near on the other shape has no true partner
 
 
 class Rig(NamedTuple):
     names: list[str]
-    skin: Skinned  # on the skin's nodes would be too much to keep, so on the cells
+    skin: Skinned  # on the coarse clusters, as the fine ones would be too much to keep
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class LibraryEntry:
     mesh: Mesh
     specimen: Specimen
-    closeups: np.ndarray  # (cells, close-ups)
+    closeups: np.ndarray  # (clusters, close-ups)
     topology: int  # the first entry that has the same triangles
-    places: np.ndarray  # (cells, 6): position and normal on that entry's mesh
+    keys: np.ndarray  # (clusters, 6): position and normal on that entry's mesh
     rig: Rig | None
 
 
@@ -49,7 +49,7 @@ class Library:
 
     def __init__(self, model: Model, labels: str = "auto", baseline: bool = False) -> None:
         self.model, self.labels, self.baseline = model, labels, baseline
-        self.entries: list[Entry] = []
+        self.entries: list[LibraryEntry] = []
         self.digests: list[str] = []
         self._topologies: dict[str, tuple[int, Mesh]] = {}
 
@@ -57,18 +57,20 @@ class Library:
         mesh = given.mesh if isinstance(given, Rigged) else given
         if not isinstance(mesh, Mesh):
             raise MeshkinError(f"Each mesh to train on must be a meshkin.Mesh or a meshkin.Rigged, not {given!r:.40}.")
-        shape = prepare(mesh, self.model, Backend())
+        shape = analyse(mesh, self.model, Backend())
         # What the network does not know is taken to stand as the studio has placed it.
-        example = as_example(shape.proxy, shape.readings[0].turn if is_familiar(shape) else np.eye(3))
+        example = as_example(shape.proxy, shape.descriptors.rotation if is_familiar(shape) else np.eye(3))
         example |= {"shot": shot(shape.proxy).astype(np.float16)} if self.baseline else {}
         index, first = self._topologies.setdefault(digest(mesh.triangles), (len(self.entries), mesh))
-        if first is not mesh and not same_order(first, mesh):
+        if first is not mesh and not have_same_order(first, mesh):
             index, first = len(self.entries), mesh
-        cells = cell_means(shape)
-        places = cells @ np.hstack([first.vertices / first.size(), vertex_normals(first.vertices, first.triangles)])
+        clusters = cluster_means(shape)
+        keys = clusters @ np.hstack([first.vertices / first.size(), vertex_normals(first.vertices, first.triangles)])
         specimen = Specimen(example, shape.proxy.distances.astype(np.float16))
-        rig = _rig(given, shape, cells) if isinstance(given, Rigged) else None
-        self.entries.append(Entry(mesh, specimen, closeup_shares(shape.readings[0], self.model), index, places, rig))
+        rig = _rig(given, shape, clusters) if isinstance(given, Rigged) else None
+        self.entries.append(
+            LibraryEntry(mesh, specimen, closeup_shares(shape.descriptors, self.model), index, keys, rig)
+        )
         self.digests.append(digest(mesh.vertices, mesh.triangles, *(rig.skin if rig else [])))
 
     def kin(self, index: int, among: Iterable[int]) -> list[int]:
@@ -84,18 +86,18 @@ class Library:
     def truth(self, source: int, target: int) -> Truth:
         """For two that are kin."""
         a, b = self.entries[source], self.entries[target]
-        ours, theirs = (
-            _overlaid(a.rig, b.rig) if self._link(a, b) == "rigs" and a.rig and b.rig else (a.places, b.places)
+        on_source, on_target = (
+            _overlaid(a.rig, b.rig) if self._link(a, b) == "rigs" and a.rig and b.rig else (a.keys, b.keys)
         )
         scale = np.repeat([1, 0.02], 3)  # normals tell apart the two faces of something thin
-        gaps, partners = cKDTree(ours * scale).query(theirs * scale)
-        cells = np.flatnonzero(gaps <= max(_FAR, np.median(gaps)))
-        return Truth(cells, partners[cells])
+        gaps, partners = cKDTree(on_source * scale).query(on_target * scale)
+        clusters = np.flatnonzero(gaps <= max(_FAR, np.median(gaps)))
+        return Truth(clusters, partners[clusters])
 
     def pair(self, source: int, target: int) -> tuple[Specimen, Specimen]:
         return self.entries[source].specimen, self.entries[target].specimen
 
-    def _link(self, a: Entry, b: Entry) -> str | None:
+    def _link(self, a: LibraryEntry, b: LibraryEntry) -> str | None:
         if self.labels in ("auto", "topology") and a.topology == b.topology:
             return "topology"
         if self.labels in ("auto", "rigs") and a.rig and b.rig:
@@ -105,34 +107,34 @@ class Library:
         return None
 
 
-def cell_means(shape: Shape) -> sparse.csr_array:
-    """(cells, vertices): a cell's mean of values on the mesh's vertices, however few of those it holds."""
-    skin, cell_of = shape.surface.skin, shape.proxy.cell_of
-    points = shape.surface.at_nodes(np.arange(len(skin)), shape.mesh)
-    shares = skin.areas / np.bincount(cell_of, skin.areas)[cell_of]
-    nodes = points.blend(len(shape.mesh.vertices))
-    return (blend_matrix(cell_of[:, None], shares[:, None], CELLS).T @ nodes).tocsr()
+def cluster_means(shape: Shape) -> sparse.csr_array:
+    """(clusters, vertices): a cluster's mean of values on the mesh's vertices, however few of those it holds."""
+    outer, coarse_of = shape.surface.outer, shape.proxy.coarse_of
+    points = shape.surface.at_fine(np.arange(len(outer)), shape.mesh)
+    shares = outer.areas / np.bincount(coarse_of, outer.areas)[coarse_of]
+    from_vertices = points.blend(len(shape.mesh.vertices))
+    return (blend_matrix(coarse_of[:, None], shares[:, None], COARSE_CLUSTERS).T @ from_vertices).tocsr()
 
 
-def _rig(given: Rigged, shape: Shape, cells: sparse.csr_array) -> Rig:
-    weights = (cells @ given.weights).toarray()
+def _rig(given: Rigged, shape: Shape, clusters: sparse.csr_array) -> Rig:
+    weights = (clusters @ given.weights).toarray()
     used = np.flatnonzero(weights.any(axis=0))
     weights = weights[:, used] / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
-    matrices, own = given.matrices[used], shape.proxy.cells
+    matrices, own = given.matrices[used], shape.proxy.coarse
     frames = unit(matrices[:, :3, :3].swapaxes(1, 2)).swapaxes(1, 2)
     skin = Skinned(
-        cells @ shape.points, own.normals, own.areas, weights, shape.surface.normalised(matrices[:, :3, 3]), frames
+        clusters @ shape.points, own.normals, own.areas, weights, shape.surface.normalised(matrices[:, :3, 3]), frames
     )
     return Rig([given.bones[bone] for bone in used], skin)
 
 
 def _overlaid(source: Rig, target: Rig) -> tuple[np.ndarray, np.ndarray]:
-    """(cells, 6) each: position and normal, with the target laid over the source."""
+    """(clusters, 6) each: position and normal, with the target laid over the source."""
     names = sorted(set(source.names) & set(target.names))
-    ours, theirs = (_with_bones(rig, names) for rig in (source, target))
+    on_source, on_target = (_with_bones(rig, names) for rig in (source, target))
     lengths = np.full(len(names), 0.02)
-    places, normals = warped(theirs, extents(theirs, lengths), ours, extents(ours, lengths))
-    return np.hstack([ours.points, unit(ours.normals)]), np.hstack([places, unit(normals)])
+    keys, normals = warp_by_bones(on_target, extents(on_target, lengths), on_source, extents(on_source, lengths))
+    return np.hstack([on_source.points, unit(on_source.normals)]), np.hstack([keys, unit(normals)])
 
 
 def _with_bones(rig: Rig, names: Sequence[str]) -> Skinned:

@@ -1,6 +1,6 @@
 """FMNet's losses on a pair of shapes.
 
-`chances` (m, source cells) are m rows of a soft correspondence, and `distances` are geodesic, at unit area. The rows
+`chances` (m, source clusters) are m rows of a soft correspondence, and `distances` are geodesic, at unit area. The rows
 are a fair sample of the target, so each loss is a plain mean.
 """
 
@@ -22,14 +22,14 @@ def siamese(source: torch.Tensor, target: torch.Tensor, others: torch.Tensor, ma
 
 
 def supervised(chances: torch.Tensor, distances: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-    """The expected squared distance from each row's true cell (m,)."""
+    """The expected squared distance from each row's true cluster (m,)."""
     return (chances * distances[truth] ** 2).sum(1).mean()
 
 
 def sinkhorn(chances: torch.Tensor, distances: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-    """The Sinkhorn divergence of each row from a small Gaussian about its true cell.
+    """The Sinkhorn divergence of each row from a small Gaussian about its true cluster.
 
-    A map of a few modes cannot reach one cell, which the supervised loss asks for. This loss can reach zero.
+    A map of a few modes cannot reach one cluster, which the supervised loss asks for. This loss can reach zero.
     """
     wanted = torch.softmax(-(distances[truth] ** 2) / (2 * 0.03**2), dim=1)
     return sinkhorn_divergence(chances, wanted, distances).mean()
@@ -51,7 +51,7 @@ def sinkhorn_divergence(first: torch.Tensor, second: torch.Tensor, distances: to
 
 
 def unsupervised(chances: torch.Tensor, source: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-    """How far the map changes distances: those of the source's cells, and those (m, m) between the rows."""
+    """How far the map changes distances: those of the source's clusters, and those (m, m) between the rows."""
     return _distortion(chances @ source @ chances.T, target)
 
 
@@ -59,10 +59,10 @@ def spectral(
     coefficients: torch.Tensor, source: tuple[Spectrum, torch.Tensor], target: tuple[Spectrum, torch.Tensor]
 ) -> torch.Tensor:
     """The same for a functional map, between each shape's distances in its own basis. It forms no soft map."""
-    ours, theirs = (
+    source_distances, target_distances = (
         (one.basis.T * one.areas) @ distances @ (one.areas[:, None] * one.basis) for one, distances in (source, target)
     )
-    return ((coefficients @ ours @ coefficients.T - theirs) ** 2).sum()
+    return ((coefficients @ source_distances @ coefficients.T - target_distances) ** 2).sum()
 
 
 def _distortion(mapped: torch.Tensor, own: torch.Tensor) -> torch.Tensor:

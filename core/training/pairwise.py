@@ -8,16 +8,16 @@ import numpy as np
 import torch
 
 from ..analysis.network.layers import describe
-from ..analysis.network.shot import describe_shot, is_baseline
+from ..analysis.shot_baseline import describe_shot, is_baseline
 from ..geometry.spectrum import Spectrum
-from ..matching.coarse import FUNCTIONAL_SHARE
+from ..matching.config import FUNCTIONAL_SHARE
 from ..matching.fmnet.functional_map import functional_map, soft_correspondence
 from ..matching.pmf.sinkhorn import SHARPNESS
 from . import losses
 from .augmentation import Example, batched, inputs_of
 
-JUDGED_CELLS = 256  # of the target, in one step
-_SINKHORN_CELLS = 48  # each of which is a transport problem
+JUDGED_CLUSTERS = 256  # of the target, in one step
+_SINKHORN_CLUSTERS = 48  # each of which is a transport problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +25,18 @@ class Specimen:
     """All that training keeps of a shape."""
 
     example: Example  # upright; with `shot` for the baseline network
-    distances: np.ndarray  # (cells, cells)
+    distances: np.ndarray  # (clusters, clusters)
 
 
 class Truth(NamedTuple):
-    """Some of the target's cells, and the source cell of each."""
+    """Some of the target's clusters, and the source cluster of each."""
 
-    cells: np.ndarray
+    clusters: np.ndarray
     partners: np.ndarray
 
 
 class PairTrainer:
-    """`functional_share` is the say of the functional map's soft correspondence against the descriptors' own.
+    """`functional_share` is the weight of the functional map's soft correspondence against the descriptors' own.
 
     It is 1 in the papers.
     """
@@ -50,8 +50,8 @@ class PairTrainer:
         }
         self.optimiser = torch.optim.Adam(self.weights.values(), betas=(0.9, 0.99), fused=True)
 
-    def described(self, views: Sequence[Example]) -> tuple[torch.Tensor, torch.Tensor]:
-        """The views' descriptors (views, cells, d), and the error in the axes of those that have them."""
+    def describe_views(self, views: Sequence[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The views' descriptors (views, clusters, d), and the error in the axes of those that have them."""
         batch = batched(views, self.device)
         with torch.autocast(self.device, torch.bfloat16, enabled=_has_bfloat16(self.device)):
             if is_baseline(self.weights):
@@ -69,33 +69,33 @@ class PairTrainer:
     ) -> torch.Tensor:
         """The logarithm of one of the losses, so that kinds and pairs of very different difficulty can be mixed.
 
-        The unsupervised ones look at the truth's cells, and not at their partners.
+        The unsupervised ones look at the truth's clusters, and not at their partners.
         """
-        rows = rng.permutation(len(truth.cells))[: _SINKHORN_CELLS if kind == "sinkhorn" else JUDGED_CELLS]
-        cells, partners = (torch.from_numpy(part[rows]).to(self.device) for part in truth)
-        ours, theirs = descriptors[0], descriptors[1]
+        rows = rng.permutation(len(truth.clusters))[: _SINKHORN_CLUSTERS if kind == "sinkhorn" else JUDGED_CLUSTERS]
+        clusters, partners = (torch.from_numpy(part[rows]).to(self.device) for part in truth)
+        source_values, target_values = descriptors[0], descriptors[1]
         if kind == "siamese":
-            others = torch.from_numpy(rng.integers(len(ours), size=len(rows))).to(self.device)
-            return losses.siamese(ours[partners], theirs[cells], ours[others]).log()
+            others = torch.from_numpy(rng.integers(len(source_values), size=len(rows))).to(self.device)
+            return losses.siamese(source_values[partners], target_values[clusters], source_values[others]).log()
         source, target = (Spectrum(*(self._put(one.example[name]) for name in Spectrum._fields)) for one in pair)
-        here, there = (self._put(one.distances) for one in pair)
-        coefficients = functional_map(source, target, ours, theirs)
+        source_distances, target_distances = (self._put(one.distances) for one in pair)
+        coefficients = functional_map(source, target, source_values, target_values)
         if kind == "spectral":
-            return losses.spectral(coefficients, (source, here), (target, there)).log()
+            return losses.spectral(coefficients, (source, source_distances), (target, target_distances)).log()
 
-        def judged(chances: torch.Tensor) -> torch.Tensor:
+        def judge(chances: torch.Tensor) -> torch.Tensor:
             if kind == "unsupervised":
-                return losses.unsupervised(chances, here, there[cells][:, cells]).log()
-            value = (losses.sinkhorn if kind == "sinkhorn" else losses.supervised)(chances, here, partners)
+                return losses.unsupervised(chances, source_distances, target_distances[clusters][:, clusters]).log()
+            value = (losses.sinkhorn if kind == "sinkhorn" else losses.supervised)(chances, source_distances, partners)
             return (value.clamp(min=0) + 1e-4).log()
 
-        total = self.share * judged(
-            soft_correspondence(source, target._replace(basis=target.basis[cells]), coefficients)
+        total = self.share * judge(
+            soft_correspondence(source, target._replace(basis=target.basis[clusters]), coefficients)
         )
         if self.share < 1:
-            logits = SHARPNESS * (theirs[cells] @ ours.T)
+            logits = SHARPNESS * (target_values[clusters] @ source_values.T)
             logits = logits.clamp(min=logits.detach().amax(1, keepdim=True) - 40)  # denormal numbers are slow
-            total = total + (1 - self.share) * judged(torch.softmax(logits + source.areas.log(), dim=1))
+            total = total + (1 - self.share) * judge(torch.softmax(logits + source.areas.log(), dim=1))
         return total
 
     def descend(self, loss: torch.Tensor, rate: float) -> float:
@@ -122,6 +122,6 @@ def _has_bfloat16(device: str) -> bool:
     return bool(known.get("avx512_bf16") or known.get("amx_bf16"))
 
 
-def ramped(rate: float, step: int, steps: int) -> float:
+def ramp_rate(rate: float, step: int, steps: int) -> float:
     """Up over the first twentieth of the steps, and then down."""
     return rate * min((step + 1) / (steps / 20 + 1), 1.05 - step / steps)

@@ -30,13 +30,15 @@ def extents(skin: Skinned, lengths: np.ndarray) -> np.ndarray:
     return found
 
 
-def warped(skin: Skinned, own: np.ndarray, template: Skinned, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def warp_by_bones(
+    skin: Skinned, own: np.ndarray, template: Skinned, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Its points and normals, with each bone's skin taken from its `own` extent to that `wanted` on the template."""
-    places, turned = np.zeros_like(skin.points), np.zeros_like(skin.normals)
+    points, normals = np.zeros_like(skin.points), np.zeros_like(skin.normals)
     for bone in np.flatnonzero(skin.weights.any(axis=0)):
         held = np.flatnonzero(skin.weights[:, bone] > 1e-3)
         share, stretch = skin.weights[held, bone, None], wanted[bone, 1] / own[bone, 1]
         local = (skin.local(bone, held) - own[bone, 0]) * stretch + wanted[bone, 0]
-        places[held] += share * (local @ template.frames[bone].T + template.heads[bone])
-        turned[held] += share * unit(skin.normals[held] @ skin.frames[bone] / stretch) @ template.frames[bone].T
-    return places, turned
+        points[held] += share * (local @ template.frames[bone].T + template.heads[bone])
+        normals[held] += share * unit(skin.normals[held] @ skin.frames[bone] / stretch) @ template.frames[bone].T
+    return points, normals

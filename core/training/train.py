@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..analysis.network.model import Model, chosen_model
-from ..analysis.network.shot import is_baseline
+from ..analysis.shot_baseline import is_baseline
 from ..errors import MeshkinError
 from ..geometry.mesh import Mesh
 from ..io.digest import digest

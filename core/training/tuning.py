@@ -6,17 +6,17 @@ import numpy as np
 import torch
 
 from ..analysis.network.model import Model
-from ..analysis.network.shot import is_baseline
-from ..analysis.proxy import CELLS, farthest_points
-from .augmentation import mirrored, turned, view
+from ..analysis.proxy import COARSE_CLUSTERS, farthest_points
+from ..analysis.shot_baseline import is_baseline
+from .augmentation import mirrored, perturb, view
 from .library import Library
-from .pairwise import PairTrainer, Truth, ramped
+from .pairwise import PairTrainer, Truth, ramp_rate
 
 RATE, BASELINE_RATE = 4e-4, 1e-3  # the baseline starts from nothing
 LABELLED_SHARE = 0.5  # of the steps at least, however few of the meshes are labelled
 ANCHORS, ANCHOR_SHAPES = 3072, 24
 SUPERVISED = ("supervised", "sinkhorn", "siamese")
-_ALL_CELLS = Truth(np.arange(CELLS), np.arange(CELLS))
+_ALL_CLUSTERS = Truth(np.arange(COARSE_CLUSTERS), np.arange(COARSE_CLUSTERS))
 
 
 class Tuning:
@@ -43,25 +43,25 @@ class Tuning:
         else:
             target = rng.choice(self.members)
             source = rng.choice(library.likest(target, self.members))
-            kind, truth = "unsupervised" if self.loss == "auto" else self.loss, _ALL_CELLS
+            kind, truth = "unsupervised" if self.loss == "auto" else self.loss, _ALL_CLUSTERS
         pair = library.pair(source, target)
         views, baseline = [one.example for one in pair], is_baseline(trainer.weights)
         if not baseline:  # a match looks in a mirror too, and a third view from any side teaches which way is up
             views = [mirrored(one) for one in views] if rng.random() < 0.5 else views
-            views = [*(turned(one, rng, upright=True) for one in views), view(pair[1].example, rng)]
-        descriptors, axes = trainer.described(views)
-        rate = ramped(BASELINE_RATE if baseline else RATE, step, self.steps)
+            views = [*(perturb(one, rng, upright=True) for one in views), view(pair[1].example, rng)]
+        descriptors, axes = trainer.describe_views(views)
+        rate = ramp_rate(BASELINE_RATE if baseline else RATE, step, self.steps)
         return trainer.descend(trainer.loss(kind, pair, descriptors, truth, rng) + axes, rate)
 
     @torch.no_grad()
     def model(self) -> Model:
-        """The library's own cells, and their mirror images, take the templates' place as its anchors."""
+        """The library's own clusters, and their mirror images, take the templates' place as its anchors."""
         weights = self.trainer.arrays()
         if is_baseline(weights):
             return Model(weights)
         entries = [self.library.entries[one] for one in self.members[:: -(-len(self.members) // ANCHOR_SHAPES)]]
         examples = [entry.specimen.example for entry in entries]
-        both = np.hstack([self.trainer.described([one, mirrored(one)])[0].cpu().numpy() for one in examples])
+        both = np.hstack([self.trainer.describe_views([one, mirrored(one)])[0].cpu().numpy() for one in examples])
         chosen = farthest_points(both[0], min(ANCHORS, both.shape[1]))
         direct, image = both[:, chosen]
         closeups = np.vstack([entry.closeups for entry in entries])[chosen]

@@ -7,9 +7,9 @@ import numpy as np
 from ..analysis.descriptors import describe_shape
 from ..analysis.network.model import Model
 from ..analysis.proxy import distortion
-from ..analysis.shape import prepare
-from ..geometry.landmarks import NO_LANDMARKS
-from ..matching.coarse import match_cells
+from ..analysis.shape import analyse
+from ..matching.coarse import find_coarse_map
+from ..matching.shape_pair import ShapePair
 from ..runtime.backend import Backend
 from .library import Library
 
@@ -34,21 +34,21 @@ class Validation:
             self.others = [one for one in everyone if one not in self.held]
         self.pairs = [(source, target) for target in self.held for source in partners(target, self.others)[:EACH]]
         needed = {one for pair in self.pairs for one in pair}
-        self.shapes = {one: prepare(library.entries[one].mesh, library.model, Backend()) for one in needed}
+        self.shapes = {one: analyse(library.entries[one].mesh, library.model, Backend()) for one in needed}
 
     def figure(self, model: Model) -> float:
-        """Of the filtered match between cells, in hundredths of the square root of the area."""
+        """Of the coarse map, in hundredths of the square root of the area."""
         shapes = {
-            index: replace(shape, model=model, readings=describe_shape(shape.proxy, model, shape.backend))
+            index: replace(shape, model=model, orientations=describe_shape(shape.proxy, model, shape.backend))
             for index, shape in self.shapes.items()
         }
         figures = []
         for source, target in self.pairs:
-            found = match_cells(shapes[source], shapes[target], NO_LANDMARKS).plan.argmax(axis=1)
-            ours, theirs = shapes[source].proxy, shapes[target].proxy
+            found = find_coarse_map(ShapePair(shapes[source], shapes[target])).plan.argmax(axis=1)
+            source_proxy, target_proxy = shapes[source].proxy, shapes[target].proxy
             if self.measure == "distortion":
-                figures.append(distortion(ours, theirs, found))
+                figures.append(distortion(source_proxy, target_proxy, found))
             else:
                 truth = self.library.truth(source, target)
-                figures.append(ours.distances[found[truth.cells], truth.partners].mean())
+                figures.append(source_proxy.distances[found[truth.clusters], truth.partners].mean())
         return 100 * float(np.mean(figures))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry.clusters import grid_clustering, vertex_clusters
+from ..geometry.clusters import grid_boxes, grid_clustering, vertex_clusters
 from ..geometry.polygons import Polygons
 from ..geometry.primitives import area_vectors, mean_by, onto_vertices, unit
 from ..geometry.rotations import nearest_rotations
@@ -33,7 +33,7 @@ def surface_frames(points: np.ndarray, target: Polygons, confidence: np.ndarray,
     sums = onto_vertices(trust * np.column_stack([moments.reshape(-1, 9), *squares]), triangles, len(here))
 
     cells = vertex_clusters(here, triangles)
-    patch = grid_clustering(here, cells.edges, _PATCH)
+    patch = grid_clustering(triangles, grid_boxes(here, _PATCH))
     patches = cells.merge(patch)
     sums = patches.blur(mean_by(patch, sums, np.ones(len(here)), len(patches)), 3)
     scales = np.sqrt((sums[:, 9] + 1e-30) / (sums[:, 10] + 1e-30))

@@ -59,8 +59,8 @@ def main(
             )
         if trainer.step % 4000 == 0 or trainer.step == steps:
             for index, kind in enumerate(shapes.kinds):
-                if misses := [trainer.miss(one) for one in validation if one["kind"] == index]:
-                    print(f"held-out miss, {kind}: {np.mean(misses):.2f}", flush=True)
+                if errors := [trainer.error(one) for one in validation if one["kind"] == index]:
+                    print(f"held-out error, {kind}: {np.mean(errors):.2f}", flush=True)
 
 
 if __name__ == "__main__":

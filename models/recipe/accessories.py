@@ -130,7 +130,7 @@ def _mane(body: Figure, rng: np.random.Generator) -> list[Figure]:
     start, end = body.skeleton.heads[neck[0]], body.skeleton.tails[neck[0]]
     radius = _box(body, neck)[1][0]
     ruff = rng.random() < 0.5
-    lift = 0 if ruff else radius * body.skeleton.turns()[neck[0]] @ _Z
+    lift = 0 if ruff else radius * body.skeleton.rotations()[neck[0]] @ _Z
     points, triangles = _rod(start + lift, end + lift, radius * rng.uniform(0.9, 1.5), rng.uniform(0.6, 1.1))
     return [_hung(body, (points * [1 if ruff else 0.25, 1, 1], triangles), neck, 0)]
 

@@ -9,30 +9,30 @@ from scipy.spatial import cKDTree
 from ...core.analysis.proxy import farthest_points
 from ...core.analysis.surface import prepare_surface
 from ...core.geometry.mesh import Mesh
-from .atlas import Atlas
+from .atlas import TemplateAtlas
 from .figure import Figure, smoothed
 from .skeleton import Plan, bones
 
 ANCHORS = 1536
 
 
-def make_atlas(templates: Iterable[Figure]) -> Atlas:
+def make_atlas(templates: Iterable[Figure]) -> TemplateAtlas:
     """Its close-ups are a biped's head and each of its hands."""
     return _stacked(map(_anchors, templates))
 
 
-def closeup_atlas(templates: Iterable[Figure], face: np.ndarray, radius: float) -> Atlas:
+def closeup_atlas(templates: Iterable[Figure], face: np.ndarray, radius: float) -> TemplateAtlas:
     """Its one close-up is the face: all within a radius of a place on the first template."""
     return _stacked(_fine_anchors(one, face, radius * (index == 0)) for index, one in enumerate(templates))
 
 
-def _stacked(rows: Iterable[tuple[np.ndarray, ...]]) -> Atlas:
-    return Atlas(*(torch.tensor(np.stack(column)).float() for column in zip(*rows, strict=True)))
+def _stacked(rows: Iterable[tuple[np.ndarray, ...]]) -> TemplateAtlas:
+    return TemplateAtlas(*(torch.tensor(np.stack(column)).float() for column in zip(*rows, strict=True)))
 
 
 def _anchors(template: Figure) -> tuple[np.ndarray, ...]:
     surface = prepare_surface(Mesh(template.vertices, template.triangles))
-    seen = np.flatnonzero(surface.visible[surface.node_of_mesh])
+    seen = np.flatnonzero(surface.visible[surface.fine_of_mesh])
     labels, biped = template.labels[seen], template.skeleton.plan == Plan.BIPED
     places = labels * [1, 1, 1, 0.004, 0.004, 0.004]
     zoom = 1 + (template.on(bones("head", "hand"))[seen, None] > 0.5) * (1.4 if biped else 0.4)

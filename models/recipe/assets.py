@@ -86,11 +86,11 @@ def _joint(rigged: Rigged, names: str) -> np.ndarray:
 
 def _on_the_grid(rigged: Rigged, faces_x: bool) -> Rigged:
     """Facing -Y, standing on z = 0 and running from y = 0 to y = 100: the units of the catalogue's points."""
-    turn = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]) if faces_x else np.eye(3)
-    low, high = (rigged.vertices @ turn).min(axis=0), (rigged.vertices @ turn).max(axis=0)
+    rotation = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]) if faces_x else np.eye(3)
+    low, high = (rigged.vertices @ rotation).min(axis=0), (rigged.vertices @ rotation).max(axis=0)
 
     def placed(points: np.ndarray) -> np.ndarray:
-        return (points @ turn - [(low[0] + high[0]) / 2, low[1], low[2]]) * 100 / (high - low)[1]
+        return (points @ rotation - [(low[0] + high[0]) / 2, low[1], low[2]]) * 100 / (high - low)[1]
 
     joints = {name: placed(joint) for name, joint in rigged.joints.items()}
     return Rigged(placed(rigged.vertices), rigged.triangles, rigged.weights, joints)

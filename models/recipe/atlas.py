@@ -1,4 +1,4 @@
-"""The supervised loss: each cell's descriptor should pick out its own place on a template.
+"""The supervised loss: each cluster's descriptor should pick out its own place on a template.
 
 Places are a fixed set of anchors with learned descriptors, so one shape at a time is enough, and shapes that share no
 vertex order still land in one space.
@@ -13,13 +13,13 @@ _WAVES = 160  # random Fourier features a template, which keep neighbouring anch
 
 
 @dataclass(frozen=True)
-class Atlas:
+class TemplateAtlas:
     labels: torch.Tensor  # (templates, anchors, 6): position and normal
     areas: torch.Tensor  # (templates, anchors)
     parts: torch.Tensor  # (templates, anchors, parts): what templates have in common, such as a left thigh
     closeups: torch.Tensor  # (templates, anchors, close-ups): 1 within each region that deserves a closer look
 
-    def mirrored(self) -> "Atlas":
+    def mirrored(self) -> "TemplateAtlas":
         """Each anchor's counterpart on the other side of its template, which must be symmetric in X."""
         labels = self.labels * torch.tensor([-1, 1, 1, -1, 1, 1])
         nearest = torch.cdist(labels[..., :3], self.labels[..., :3]).argmin(2)

@@ -13,7 +13,7 @@ from ...core.geometry.mesh import Mesh
 from ...core.geometry.primitives import components, half_edges, vertex_normals
 from . import damage
 from .anchors import closeup_atlas
-from .atlas import Atlas
+from .atlas import TemplateAtlas
 from .bodies import HAIR, Bodies
 from .figure import Figure, smoothed
 from .posing import posed, restyled
@@ -53,11 +53,11 @@ class CloseUps:
         self.loose = (part != part[rest.triangles[0, 0]]) & (np.bincount(part)[part] > 1)  # the eyes and the tongue
         self.eyes = self.loose & (z > z[self.loose].mean())
         surface = prepare_surface(Mesh(rest.vertices, rest.triangles[self.bust[rest.triangles].all(axis=1)]))
-        self.lining = ~surface.visible[surface.node_of_mesh] & self.bust  # of the sockets and the mouth
+        self.lining = ~surface.visible[surface.fine_of_mesh] & self.bust  # of the sockets and the mouth
         eye = gaping.vertices[self.eyes & (gaping.vertices[:, 0] > 0)].mean(axis=0)
         self.face = (eye * [0, 1, 1] + [0, -0.01, -0.03]) / self.sizes[0]
 
-    def atlas(self) -> Atlas:
+    def atlas(self) -> TemplateAtlas:
         return closeup_atlas(self.templates, self.face, 0.095 / self.sizes[0])
 
     def shares(self, shard: int) -> list[float]:
@@ -99,8 +99,8 @@ class CloseUps:
         figure = damage.where(body, self.bust & ~missing)
         if rng.random() < 0.2 and self.bodies.garments:
             figure += self.bodies.garments[rng.choice(HAIR)].on(body, rng.uniform(1, 1.7))
-        figure, turns = posed(restyled(figure, rng, rng.uniform(0, 0.6) * style), rng, shrug=True)
-        figure = replace(figure, vertices=figure.vertices @ turns[bones("head")[0]])
+        figure, rotations = posed(restyled(figure, rng, rng.uniform(0, 0.6) * style), rng, shrug=True)
+        figure = replace(figure, vertices=figure.vertices @ rotations[bones("head")[0]])
         figure = damage.lumpy(figure, rng, rng.uniform(0, 1.6))
         places = figure.labels[:, :3] * self.sizes[0] - self.face * self.sizes[0]
         ragged = 0.006 * np.sin(places @ rng.normal(0, 50, (3, 3))).sum(axis=1) * rng.random()
@@ -121,8 +121,8 @@ class CloseUps:
         body = self._body(rng, rng.choice([0.4, 0.8, 1.5]), self.labels[1], pose_parameters=self._hands(curls, spreads))
         plump = rng.uniform(-0.001, 0.004) * (rng.random() < 0.4) * body.size()
         body = replace(body, vertices=body.vertices + plump * vertex_normals(body.vertices, body.triangles))
-        figure, turns = posed(restyled(damage.where(body, self.hands), rng, rng.uniform(0, 1)), rng)
-        figure = replace(figure, vertices=figure.vertices @ turns[bones("hand", side=1)[0]])
+        figure, rotations = posed(restyled(damage.where(body, self.hands), rng, rng.uniform(0, 1)), rng)
+        figure = replace(figure, vertices=figure.vertices @ rotations[bones("hand", side=1)[0]])
         wrist = self.templates[1].skeleton.heads[bones("hand", side=1)[0]]
         near = np.linalg.norm(figure.labels[:, :3] * self.sizes[1] - wrist, axis=1) < rng.uniform(0.02, 0.13)
         figure = damage.where(figure, near | (figure.on(bones("hand", side=1)) > 0.5))

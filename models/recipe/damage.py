@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ...core.geometry.closest_points import closest_points
-from ...core.geometry.clusters import grid_clustering
+from ...core.geometry.clusters import grid_boxes, grid_clustering
 from ...core.geometry.primitives import components, half_edges, unit
 from .figure import Figure
 from .skeleton import ARM, LEG, TORSO, bones
@@ -19,7 +19,7 @@ def decimated(figure: Figure, spacing: float, fuse: bool) -> Figure:
     if fuse:
         group = np.unique(np.floor(points / spacing) @ [1, 2**12, 2**24], return_inverse=True)[1]
     else:
-        group = grid_clustering(points, half_edges(figure.triangles), spacing)
+        group = grid_clustering(figure.triangles, grid_boxes(points, spacing))
     blend = sparse.csr_array((1 / np.bincount(group)[group], (group, np.arange(len(group)))))
     triangles = group[figure.triangles]
     return figure.blended(blend, triangles).only((triangles != np.roll(triangles, 1, axis=1)).all(axis=1))
@@ -75,7 +75,7 @@ def cut(figure: Figure, rng: np.random.Generator) -> Figure:
 def head_of(figure: Figure, rng: np.random.Generator) -> Figure:
     """A head, with some of the neck and shoulders or none; now and then the face alone."""
     skeleton, (neck, head) = figure.skeleton, bones("neck", "head")
-    local = (figure.vertices - skeleton.heads[head]) @ skeleton.turns()[head]
+    local = (figure.vertices - skeleton.heads[head]) @ skeleton.rotations()[head]
     reach = np.linalg.norm(skeleton.heads[head] - skeleton.heads[neck])
     kept = (local[:, 2] - rng.uniform(0, 0.5) * local[:, 1] > -reach * rng.uniform(0.6, 1.9)) | (
         figure.on([head]) > 0.5

@@ -1,10 +1,10 @@
-"""Shapes as the network sees them, with a label for each cell, stored in seeded shards."""
+"""Shapes as the network sees them, with a label for each cluster, stored in seeded shards."""
 
 from pathlib import Path
 
 import numpy as np
 
-from ...core.analysis.proxy import CELLS, make_proxy
+from ...core.analysis.proxy import COARSE_CLUSTERS, make_proxy
 from ...core.analysis.surface import prepare_surface
 from ...core.geometry.mesh import Mesh
 from ...core.geometry.primitives import areas, mean_by
@@ -42,20 +42,20 @@ def grown_shard(shapes: Shapes | CloseUps, folder: Path, number: int, held_out: 
 
 def example(figure: Figure, template: int) -> dict[str, np.ndarray]:
     surface = prepare_surface(Mesh(figure.vertices, figure.triangles))
-    proxy = make_proxy(surface.skin)
+    proxy = make_proxy(surface.outer)
     labels = figure.on_surface(surface).labels[surface.triangles].reshape(-1, 6)
     weights = np.repeat(areas(surface.vertices, surface.triangles), 3)
-    labels = mean_by(surface.node_of[surface.triangles].ravel(), labels, weights, len(surface.nodes))
+    labels = mean_by(surface.fine_of[surface.triangles].ravel(), labels, weights, len(surface.fine))
     inputs = as_example(proxy, np.eye(3))
     halves = {name: inputs[name].astype(np.float16) for name in ("points", "normals", "basis", "gradients")}
-    labels = mean_by(proxy.cell_of, labels[surface.visible], surface.skin.areas, CELLS)
+    labels = mean_by(proxy.coarse_of, labels[surface.visible], surface.outer.areas, COARSE_CLUSTERS)
     return (
         inputs
         | halves
         | {
-            "regions": proxy.regions.astype(np.uint8),
+            "coarsest_of": proxy.coarsest_of.astype(np.uint8),
             "labels": labels.astype(np.float32),
-            "spacing": np.median(np.linalg.norm(np.subtract(*labels[proxy.cells.edges.T, :3]), axis=1)).astype(
+            "spacing": np.median(np.linalg.norm(np.subtract(*labels[proxy.coarse.edges.T, :3]), axis=1)).astype(
                 np.float32
             ),
             "plan": np.array(template),

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...core.geometry.primitives import unit, vertex_normals
-from ...core.training.skinned import Skinned, extents, warped
+from ...core.training.skinned import Skinned, extents, warp_by_bones
 from .figure import Figure, smoothed
 from .skeleton import ROLES, bones
 
@@ -22,9 +22,9 @@ def as_template(figure: Figure) -> Figure:
 def labelled(figure: Figure, template: Figure) -> Figure:
     """Warp each bone's share of the figure onto the template's, then take the nearest like place there."""
     skin, model = _skinned(figure), _skinned(template)
-    places, turned = warped(skin, _extents(figure, skin), model, _extents(template, model))
+    places, normals = warp_by_bones(skin, _extents(figure, skin), model, _extents(template, model))
     size = template.size()
-    keys = np.hstack([places / size, 0.02 * unit(smoothed(turned, figure.triangles, 3)), 0.04 * skin.weights])
+    keys = np.hstack([places / size, 0.02 * unit(smoothed(normals, figure.triangles, 3)), 0.04 * skin.weights])
     known = np.hstack([template.vertices / size, 0.02 * template.labels[:, 3:], 0.04 * model.weights])
     labels = template.labels[cKDTree(known).query(keys, eps=0.2)[1]]
     return replace(figure, labels=smoothed(labels, figure.triangles, 2))

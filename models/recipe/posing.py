@@ -104,14 +104,14 @@ def posed(figure: Figure, rng: np.random.Generator, shrug: bool = False) -> tupl
     if rng.random() < 0.2 or vigour < 0.1:
         angles[SIDES < 0] = angles[SIDES > 0]
     angles[SIDES < 0] *= [1, -1, -1]
-    turns = Rotation.from_rotvec(angles, degrees=True).as_matrix()
+    rotations = Rotation.from_rotvec(angles, degrees=True).as_matrix()
     for bone, parent in list(enumerate(PARENTS))[1:]:
-        turns[bone] = turns[parent] @ turns[bone]
+        rotations[bone] = rotations[parent] @ rotations[bone]
     to_reference = np.tile(np.eye(3), (len(ROLES), 1, 1))
     if biped:  # artists' rest poses differ most in the arms
         arm = bones(*ARM[1:])
-        to_reference[arm] = figure.skeleton.turns()[arm].swapaxes(1, 2)
-    return _skinned(figure, turns @ to_reference), turns
+        to_reference[arm] = figure.skeleton.rotations()[arm].swapaxes(1, 2)
+    return _skinned(figure, rotations @ to_reference), rotations
 
 
 def _skinned(figure: Figure, linear: np.ndarray) -> Figure:

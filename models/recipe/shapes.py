@@ -10,7 +10,7 @@ from . import damage
 from .accessories import accessorised
 from .anchors import make_atlas
 from .assets import CATALOGUE, read_figures, verify
-from .atlas import Atlas
+from .atlas import TemplateAtlas
 from .bodies import Bodies
 from .creatures import grow_beast, grow_biped, middle
 from .figure import Figure
@@ -33,8 +33,8 @@ KINDS = {
     "fleshy person": (0, 0.6),
     "big-headed beast": (0, 0.15),
 }
-# How much each bone has to say on which way a shape faces. Limbs matter only in a piece that has nothing else.
-_SAY = np.array([1 if role in TORSO else 0.15 if role in ("head", "neck") else 0.02 for role in ROLES])
+# Each bone's weight in which way a shape faces. Limbs matter only in a piece that has nothing else.
+_FACING_WEIGHTS = np.array([1 if role in TORSO else 0.15 if role in ("head", "neck") else 0.02 for role in ROLES])
 
 
 class Shapes:
@@ -53,10 +53,10 @@ class Shapes:
         for name, entry in CATALOGUE.items():
             if assets and ("joints" in entry or "trunk" in entry):
                 for figure in read_figures(assets, name):
-                    shelf = self.library.setdefault((figure.skeleton.plan, entry.get("held_out", False)), [])
-                    shelf.append(self._labelled(figure))
+                    figures = self.library.setdefault((figure.skeleton.plan, entry.get("held_out", False)), [])
+                    figures.append(self._labelled(figure))
 
-    def atlas(self) -> Atlas:
+    def atlas(self) -> TemplateAtlas:
         return make_atlas(self.templates.values())
 
     def shares(self, shard: int) -> list[float]:
@@ -81,7 +81,7 @@ class Shapes:
         resting = self._resting(whole, rng, held_out)
         if kind in ("head", "hand"):
             resting = (damage.head_of if kind == "head" else damage.hand_of)(resting, rng)
-        figure, turns = posed(resting, rng, shrug=kind == "fleshy person")
+        figure, rotations = posed(resting, rng, shrug=kind == "fleshy person")
         if kind == "piece":
             figure = damage.cut(figure, rng)
         if rng.random() < 0.12:
@@ -91,8 +91,8 @@ class Shapes:
         if rng.random() < (0.5 if realistic else 0.75):
             fuse = rng.random() < 0.15
             figure = damage.decimated(figure, 0.008 * (coarsest / 0.008) ** (rng.random() * (0.5 if fuse else 1)), fuse)
-        say = _SAY * (figure.vertex_areas() @ figure.weights)
-        return replace(figure, vertices=figure.vertices @ nearest_rotations(np.tensordot(say, turns, 1)))
+        weights = _FACING_WEIGHTS * (figure.vertex_areas() @ figure.weights)
+        return replace(figure, vertices=figure.vertices @ nearest_rotations(np.tensordot(weights, rotations, 1)))
 
     def _resting(self, kind: str, rng: np.random.Generator, held_out: bool) -> Figure:
         if kind == "person":
@@ -103,11 +103,11 @@ class Shapes:
         if kind == "big-headed beast":
             return big_headed(self._resting(rng.choice(["artist's beast", "grown beast"]), rng, held_out), rng)
         plan = Plan.BEAST if "beast" in kind else Plan.BIPED
-        shelf = self.library.get((plan, held_out))
+        figures = self.library.get((plan, held_out))
         if kind == "stylised person":
             figure = restyled(self.bodies.draw(rng, dressed=True), rng, rng.uniform(0, 1.3))
-        elif kind.startswith("artist") and shelf:
-            figure = restyled(shelf[rng.integers(len(shelf))], rng, rng.uniform(0.2, 1.1))
+        elif kind.startswith("artist") and figures:
+            figure = restyled(figures[rng.integers(len(figures))], rng, rng.uniform(0.2, 1.1))
         else:
             figure = self._labelled((grow_beast if plan == Plan.BEAST else grow_biped)(rng.uniform))
         return damage.lumpy(accessorised(figure, rng, rng.uniform(0, 1.4)), rng, rng.uniform(0, 1))

@@ -51,20 +51,20 @@ class Skeleton:
         directions = np.array(_DIRECTIONS[self.plan])
         return np.vstack([directions, directions[8:] * MIRROR])
 
-    def turns(self) -> np.ndarray:
+    def rotations(self) -> np.ndarray:
         """(bones, 3, 3): the rotation, with no twist against its parent's, from the reference pose to this one."""
-        turns: list[np.ndarray] = []
+        rotations: list[np.ndarray] = []
         for bone, (start, end) in enumerate(zip(self.reference(), self.tails - self.heads, strict=True)):
             chained = ROLES[bone] in ("forearm", "hand", "tail2", "tail3")
-            above = turns[PARENTS[bone]] if chained else np.eye(3)
-            turns.append(rotation_between(above @ start, end) @ above)
-        return np.array(turns)
+            above = rotations[PARENTS[bone]] if chained else np.eye(3)
+            rotations.append(rotation_between(above @ start, end) @ above)
+        return np.array(rotations)
 
     def frames(self) -> np.ndarray:
         """(bones, 3, 3): columns are two axes across each bone, the first sideways if it can be, and one along it."""
         along = self.reference()
         first = np.where(np.abs(along[:, :1]) > 0.5, _Y, _X)
-        return self.turns() @ np.stack([first, np.cross(along, first), along], axis=2)
+        return self.rotations() @ np.stack([first, np.cross(along, first), along], axis=2)
 
 
 def make_skeleton(plan: Plan, trunk: ArrayLike, arm: ArrayLike, leg: ArrayLike, tail: ArrayLike | None) -> Skeleton:

@@ -13,19 +13,19 @@ from ...core.analysis.network.model import Model
 from ...core.training.augmentation import Example, batched, inputs_of, view
 from ...core.training.checkpoint import read_state, restore, save_state
 from ...core.training.initial_weights import DESCRIPTORS, initial_weights
-from .atlas import Atlas, placing_loss
+from .atlas import TemplateAtlas, placing_loss
 
 BATCH = 8
 LEARNING_RATE = 2.5e-3
 WARM_UP = 150  # steps
-JUDGED_CELLS = 192  # of each shape: neighbours say much the same, and the loss costs as much as a layer
+JUDGED_CLUSTERS = 192  # of each shape: neighbours say much the same, and the loss costs as much as a layer
 AXES_WEIGHT = 1.0
 
 
 class Trainer:
     """Step `n` depends on the seed, `n` and the examples alone, so a resumed run goes as an unbroken one would."""
 
-    def __init__(self, atlas: Atlas, steps: int, seed: int, device: str = "cpu", compiled: bool = True) -> None:
+    def __init__(self, atlas: TemplateAtlas, steps: int, seed: int, device: str = "cpu", compiled: bool = True) -> None:
         self.atlas, self.steps, self.seed, self.device, self.step = atlas, steps, seed, device, 0
         self.codes, self.places, self.areas = (part.to(device) for part in (atlas.codes(), atlas.labels, atlas.areas))
         mix = torch.randn(self.codes.shape[2], DESCRIPTORS, generator=torch.Generator().manual_seed(seed))
@@ -49,7 +49,7 @@ class Trainer:
         rng = np.random.default_rng([self.seed, self.step])
         views = [view(examples[index], rng) for index in rng.integers(len(examples), size=BATCH)]
         batch = batched(views, self.device)
-        judged = torch.from_numpy(rng.permutation(batch["points"].shape[1])[:JUDGED_CELLS]).to(self.device)
+        judged = torch.from_numpy(rng.permutation(batch["points"].shape[1])[:JUDGED_CLUSTERS]).to(self.device)
         places, axes = self.losses(batch, judged)
         (places + AXES_WEIGHT * axes).backward()
         torch.nn.utils.clip_grad_norm_(self.weights.values(), 3.0, error_if_nonfinite=True)
@@ -62,8 +62,8 @@ class Trainer:
         return places.item(), axes.item()
 
     @torch.no_grad()
-    def miss(self, example: Example) -> float:
-        """How far an upright example's cells are placed from their labels, in hundredths of the template's size."""
+    def error(self, example: Example) -> float:
+        """How far an upright example's clusters are placed from their labels, in hundredths of the template's size."""
         batch = batched([example], self.device)
         descriptors = describe(self.weights, inputs_of(batch)).descriptors[0]
         plan = int(example["plan"])
@@ -104,7 +104,7 @@ class Trainer:
             found = describe(self.weights, inputs_of(batch))
         plan = batch["plan"]
         anchors = self._anchors()[plan] * self.weights["atlas.log_sharpness"].exp()
-        widths = 0.004 + 0.33 * batch["spacing"]  # a head alone has smaller cells, and is held to more detail
+        widths = 0.004 + 0.33 * batch["spacing"]  # a head alone has smaller clusters, and is held to more detail
         places = placing_loss(
             found.descriptors[:, judged],
             batch["labels"][:, judged],

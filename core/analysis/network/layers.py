@@ -1,10 +1,10 @@
 """The descriptor network, written once against the array API: numpy and torch run it, and torch trains it.
 
 Diffusion blocks (Sharp et al. 2022) read the surface's own geometry, which pose does not change. Attention between
-regions reads the layout in space, which survives fused limbs, layers and loose parts, and keeps left and right
-consistent over the whole shape.
+the coarsest clusters reads the layout in space, which survives fused limbs, layers and loose parts, and keeps left and
+right consistent over the whole shape.
 
-Shapes in comments: b shapes in a batch, n cells, k modes, r regions, c channels.
+Shapes in comments: b shapes in a batch, n coarse clusters, k modes, r coarsest clusters, c channels.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from array_api_compat import array_namespace, device
 
 from ...geometry.spectrum import heat_signatures
 from ...runtime.backend import Array, transposed
-from ..proxy import REGIONS
+from ..proxy import COARSEST_CLUSTERS
 
 Weights = Mapping[str, Array]
 
@@ -27,7 +27,7 @@ SOFTENING = 0.6  # real shapes deserve less certainty than the training set taug
 
 
 class Inputs(NamedTuple):
-    """A batch of proxies, each turned the way that it is to be seen."""
+    """A batch of proxies, each rotated the way that it is to be seen."""
 
     points: Array  # (b, n, 3)
     normals: Array  # (b, n, 3)
@@ -35,7 +35,7 @@ class Inputs(NamedTuple):
     eigenvalues: Array  # (b, k)
     basis: Array  # (b, n, k)
     gradients: Array  # (b, 2, n, k)
-    regions: Array  # (b, n) whole numbers
+    coarsest_of: Array  # (b, n) whole numbers
 
 
 class Outputs(NamedTuple):
@@ -45,32 +45,33 @@ class Outputs(NamedTuple):
 
 def describe(weights: Weights, inputs: Inputs) -> Outputs:
     xp = array_namespace(inputs.points)
-    member = inputs.regions[:, None, :] == xp.arange(REGIONS, device=device(inputs.points))[:, None]  # (b, r, n)
-    member = xp.astype(member, inputs.points.dtype)
+    labels = xp.arange(COARSEST_CLUSTERS, device=device(inputs.points))
+    member = xp.astype(inputs.coarsest_of[:, None, :] == labels[:, None], inputs.points.dtype)  # (b, r, n)
     pool = member * inputs.areas[:, None]
     pool = pool / xp.sum(pool, axis=2, keepdims=True)
     features = _features(inputs)
     gaps = _gaps(inputs, pool)
 
-    cells = linear(weights, "cells", features)
-    regions = linear(weights, "regions", pool @ features)
+    # Model files name these two levels "cells" and "regions".
+    coarse = linear(weights, "cells", features)
+    coarsest = linear(weights, "regions", pool @ features)
     for index, kind in enumerate(LAYERS):
         if kind == "diffusion":
-            cells = cells + _diffusion(weights, f"{index}", normalised(cells), inputs)
+            coarse = coarse + _diffusion(weights, f"{index}", normalised(coarse), inputs)
             continue
-        regions = regions + linear(weights, f"{index}.gather", normalised(pool @ cells))
+        coarsest = coarsest + linear(weights, f"{index}.gather", normalised(pool @ coarse))
         for depth in range(ATTENTION_DEPTH):
-            regions = regions + _attention(weights, f"{index}.{depth}", normalised(regions), gaps)
-            hidden = relu(linear(weights, f"{index}.{depth}.hidden", normalised(regions)))
-            regions = regions + linear(weights, f"{index}.{depth}.out", hidden)
-        cells = cells + transposed(member) @ linear(weights, f"{index}.scatter", normalised(regions))
+            coarsest = coarsest + _attention(weights, f"{index}.{depth}", normalised(coarsest), gaps)
+            hidden = relu(linear(weights, f"{index}.{depth}.hidden", normalised(coarsest)))
+            coarsest = coarsest + linear(weights, f"{index}.{depth}.out", hidden)
+        coarse = coarse + transposed(member) @ linear(weights, f"{index}.scatter", normalised(coarsest))
 
-    descriptors = xp.astype(linear(weights, "descriptors", normalised(cells)), xp.float32)
-    axes = xp.mean(xp.astype(linear(weights, "axes", normalised(regions)), xp.float32), axis=1)
+    descriptors = xp.astype(linear(weights, "descriptors", normalised(coarse)), xp.float32)
+    axes = xp.mean(xp.astype(linear(weights, "axes", normalised(coarsest)), xp.float32), axis=1)
     return Outputs(normalised(descriptors) / descriptors.shape[-1] ** 0.5, xp.reshape(axes, (-1, 2, 3)))
 
 
-def anchored(weights: Weights, descriptors: Array, mirrored: bool = False) -> Array:
+def anchor(weights: Weights, descriptors: Array, mirrored: bool = False) -> Array:
     """(n, d): the mean descriptor of the template places that each of the descriptors (n, d) points to.
 
     This drops all that a descriptor says besides its place, such as the style of the shape. With `mirrored`, the
@@ -99,7 +100,7 @@ def _features(inputs: Inputs) -> Array:
 
 
 def _gaps(inputs: Inputs, pool: Array) -> tuple[Array, Array]:
-    """(b, 1, r, r) distances between regions: through space, and along the surface (the biharmonic distance)."""
+    """(b, 1, r, r) between the coarsest clusters: the distance through space, and the biharmonic distance."""
     xp = array_namespace(pool)
 
     def distances(places: Array) -> Array:
@@ -109,9 +110,9 @@ def _gaps(inputs: Inputs, pool: Array) -> tuple[Array, Array]:
     return distances(pool @ inputs.points), distances(pool @ biharmonic)
 
 
-def _diffusion(weights: Weights, name: str, cells: Array, inputs: Inputs) -> Array:
-    xp = array_namespace(cells)
-    spectrum = transposed(inputs.basis * inputs.areas[..., None]) @ cells  # (b, k, c)
+def _diffusion(weights: Weights, name: str, coarse: Array, inputs: Inputs) -> Array:
+    xp = array_namespace(coarse)
+    spectrum = transposed(inputs.basis * inputs.areas[..., None]) @ coarse  # (b, k, c)
     spectrum = spectrum * xp.exp(-inputs.eigenvalues[..., None] * xp.exp(weights[f"{name}.log_time"]))
     # Mixing channels commutes with the basis and its gradients, and costs less on k rows than on n.
     slopes = inputs.gradients @ (spectrum @ weights[f"{name}.slopes"] / 8)[:, None]  # (b, 2, n, 2 pairs)
@@ -119,16 +120,16 @@ def _diffusion(weights: Weights, name: str, cells: Array, inputs: Inputs) -> Arr
     ux, uy, vx, vy = slopes[:, 0, :, :pairs], slopes[:, 1, :, :pairs], slopes[:, 0, :, pairs:], slopes[:, 1, :, pairs:]
     # Neither product depends on the choice of tangents. The second changes sign in a mirror: it tells left from right.
     products = xp.tanh(xp.concat([ux * vx + uy * vy, ux * vy - uy * vx], axis=2))
-    hidden = linear(weights, f"{name}.hidden", xp.concat([cells, products], axis=2))
+    hidden = linear(weights, f"{name}.hidden", xp.concat([coarse, products], axis=2))
     hidden = hidden + inputs.basis @ (spectrum @ weights[f"{name}.diffused"])
     return linear(weights, f"{name}.out", relu(hidden))
 
 
-def _attention(weights: Weights, name: str, regions: Array, gaps: tuple[Array, Array]) -> Array:
-    xp = array_namespace(regions)
-    batch, count, width = regions.shape
+def _attention(weights: Weights, name: str, coarsest: Array, gaps: tuple[Array, Array]) -> Array:
+    xp = array_namespace(coarsest)
+    batch, count, width = coarsest.shape
     query, key, value = (
-        xp.permute_dims(xp.reshape(regions @ weights[f"{name}.{role}"], (batch, count, HEADS, -1)), (0, 2, 1, 3))
+        xp.permute_dims(xp.reshape(coarsest @ weights[f"{name}.{role}"], (batch, count, HEADS, -1)), (0, 2, 1, 3))
         for role in ("query", "key", "value")
     )
     reach = xp.exp(weights[f"{name}.log_reach"])[..., None, None]  # (2, heads, 1, 1)

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import MeshkinError
 from ...io.archive import packed, read_archive
 from ...io.files import replacing
-from . import shot
+from .. import shot_baseline as shot
 
 FORMAT = "meshkin model"
 VERSION = 1
@@ -22,6 +22,7 @@ SHIPPED = Path(__file__).parents[3] / "models" / "meshkin.npz"
 class Model:
     weights: dict[str, np.ndarray]
     template: int | None = None  # of a close-up model
+    anchoring: bool = True  # whether descriptors are replaced by those of the template places that they point to
 
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:

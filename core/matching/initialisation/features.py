@@ -1,14 +1,18 @@
-"""What every kind of guess hands to the filter."""
+"""What every kind of initialisation hands to FMNet and the filter."""
 
 from dataclasses import dataclass
 
-from ...runtime.backend import Array
+from ...runtime.backend import Array, squared_distances
 
 
 @dataclass(frozen=True)
 class Initialisation:
-    """Features for both shapes' cells, which should agree where cells correspond. Unrelated ones are about 1 apart."""
+    """Features on both shapes' coarse clusters, which agree where those correspond. Others are about 1 apart."""
 
-    source: Array  # (cells, d)
-    target: Array  # (cells, d)
-    bonus: float  # what is known for or against it beforehand, added to the pair's score
+    source: Array  # (clusters, d)
+    target: Array  # (clusters, d)
+    prior: float  # what is known for or against it beforehand
+
+    def affinity(self) -> Array:
+        """(target clusters, source clusters), up to 1. For features of unit length it is their cosine."""
+        return 1 - squared_distances(self.target, self.source) / 2

@@ -1,6 +1,4 @@
-"""How landmarks steer a guess, and the guess that they make on their own."""
-
-from dataclasses import dataclass
+"""How landmarks steer an initialisation, and the one that they make on their own."""
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -13,49 +11,54 @@ from ...runtime.backend import to_numpy
 from .features import Initialisation
 
 # Lengths are at unit area.
-REACH = 0.07  # how far a landmark steers a guess that agrees with it
-FARTHEST = 0.25  # and one that does not
-AGREED, CONTRADICTED = 0.15, 0.3  # how far from a landmark a guess puts it
+REACH = 0.07  # how far a landmark steers features that agree with it
+FARTHEST = 0.25  # and ones that do not
+AGREED, CONTRADICTED = 0.15, 0.3  # how far from a landmark features put it
+SILENCING = 0.85  # the share of the features that a landmark takes away where they contradict it
 
 
-@dataclass(frozen=True)
-class Steering:
-    source: np.ndarray  # (cells, landmarks) distances along the surface
-    target: np.ndarray
+class LandmarkDistances:
+    """(coarse clusters, landmarks) along each surface."""
 
-    def misses(self, guess: Initialisation) -> np.ndarray:
-        """(landmarks,) how far from its place on the source the guess would put each."""
-        ours, theirs = to_numpy(guess.source), to_numpy(guess.target)[self.target.argmin(axis=0)]
-        chosen = (theirs @ ours.T - (ours**2).sum(axis=1) / 2).argmax(axis=1)
-        return self.source[chosen, np.arange(len(chosen))]
+    def __init__(self, source: Shape, target: Shape, landmarks: Landmarks) -> None:
+        self.source, self.target = source.distances_from(landmarks.source), target.distances_from(landmarks.target)
+        self.count, self.backend = len(landmarks), source.backend
 
-    def steered(self, guess: Initialisation, shape: Shape) -> Initialisation:
-        """With a bump round each landmark. Where the guess contradicts one, the bump is wider, and takes its place."""
-        xp, put, misses = array_namespace(guess.source), shape.backend.put, self.misses(guess)
-        wrong, reach = smoothstep(misses, AGREED, CONTRADICTED), np.clip(misses, REACH, FARTHEST)
+    def errors(self, start: Initialisation) -> np.ndarray:
+        """(landmarks,) how far from its place on the source the features would put each."""
+        candidates, wanted = to_numpy(start.source), to_numpy(start.target)[self.target.argmin(axis=0)]
+        nearest = (wanted @ candidates.T - (candidates**2).sum(axis=1) / 2).argmax(axis=1)
+        return self.source[nearest, np.arange(self.count)]
+
+    def contradict(self, start: Initialisation) -> bool:
+        return bool(self.count and self.errors(start).max() > CONTRADICTED)
+
+    def steer(self, start: Initialisation) -> Initialisation:
+        """Add a bump round each landmark. Where the features contradict one, it is wider, and takes their place."""
+        if not self.count:
+            return start
+        xp, put, errors = array_namespace(start.source), self.backend.put, self.errors(start)
+        wrong, reach = smoothstep(errors, AGREED, CONTRADICTED), np.clip(errors, REACH, FARTHEST)
         sides = []
-        for features, distances in ((guess.source, self.source), (guess.target, self.target)):
+        for features, distances in ((start.source, self.source), (start.target, self.target)):
             near, wide = (np.exp(-0.5 * (distances / width) ** 2) for width in (REACH, reach))
             silenced = (wrong * wide).max(axis=1, keepdims=True, initial=0)
-            bumps = [_capped(near), _capped(wrong * wide) * 1.5]
-            sides.append(xp.concat([features * put(1 - 0.85 * silenced), put(np.hstack(bumps))], axis=1))
-        return Initialisation(sides[0], sides[1], guess.bonus - float(np.minimum(misses, 2 * FARTHEST).mean()))
-
-    def guess(self, source: Shape, target: Shape) -> Initialisation:
-        """From how near each cell is to each landmark, against the others, and from how much of a tip it is."""
-        sides = []
-        for shape, distances in ((source, self.source), (target, self.target)):
-            distances = distances / distances.mean(axis=0).mean()
-            nearness = unit(np.hstack([np.cos(np.minimum(distances, 2) * np.pi / 2), np.sin(distances * np.pi / 2)]))
-            heat = heat_signatures(shape.proxy.eigenvalues, shape.proxy.basis, (3e-3, 2e-2))
-            sides.append(shape.backend.put(np.hstack([1.5 * nearness, 0.3 * heat])))
-        return Initialisation(sides[0], sides[1], -0.1)
+            bumps = [_cap(near), _cap(wrong * wide) * 1.5]
+            sides.append(xp.concat([features * put(1 - SILENCING * silenced), put(np.hstack(bumps))], axis=1))
+        return Initialisation(sides[0], sides[1], start.prior - float(np.minimum(errors, 2 * FARTHEST).mean()))
 
 
-def steering(source: Shape, target: Shape, landmarks: Landmarks) -> Steering:
-    return Steering(source.distances_from(landmarks.source), target.distances_from(landmarks.target))
+def landmark_initialisation(source: Shape, target: Shape, landmarks: LandmarkDistances) -> Initialisation:
+    """From how near each cluster is to each landmark, against the others, and from how much of a tip it is."""
+    sides = []
+    for shape, distances in ((source, landmarks.source), (target, landmarks.target)):
+        distances = distances / distances.mean(axis=0).mean()
+        nearness = unit(np.hstack([np.cos(np.minimum(distances, 2) * np.pi / 2), np.sin(distances * np.pi / 2)]))
+        heat = heat_signatures(shape.proxy.eigenvalues, shape.proxy.basis, (3e-3, 2e-2))
+        sides.append(shape.backend.put(np.hstack([1.5 * nearness, 0.3 * heat])))
+    return Initialisation(sides[0], sides[1], -0.1)
 
 
-def _capped(bumps: np.ndarray) -> np.ndarray:
+def _cap(bumps: np.ndarray) -> np.ndarray:
     """No more than 1 in all, where they crowd."""
     return bumps / np.maximum(np.linalg.norm(bumps, axis=1, keepdims=True), 1)

@@ -1,4 +1,4 @@
-"""The network's guesses."""
+"""Start from the network's descriptors."""
 
 from itertools import product
 
@@ -7,20 +7,24 @@ from ...analysis.shape import Shape
 from .features import Initialisation
 
 MOST = 3
+LEAST_SUPPORT = 0.15  # of the likeliest pair of orientations'
 
 
-def learned_guesses(source: Shape, target: Shape) -> list[Initialisation]:
-    """Its descriptors, for the likeliest pairs of orientations."""
-    pairs = sorted(product(source.readings, target.readings), key=lambda pair: -pair[0].support * pair[1].support)
-    likeliest = pairs[0][0].support * pairs[0][1].support
+def learned_initialisations(source: Shape, target: Shape) -> list[Initialisation]:
+    """One for each of the likeliest pairs of orientations."""
+    pairs = sorted(product(source.orientations, target.orientations), key=_support, reverse=True)
     return [
-        Initialisation(a.descriptors, b.descriptors, _bonus(a, b))
-        for a, b in pairs[:MOST]
-        if a.support * b.support > 0.15 * likeliest
+        Initialisation(pair[0].values, pair[1].values, _prior(*pair))
+        for pair in pairs[:MOST]
+        if _support(pair) > LEAST_SUPPORT * _support(pairs[0])
     ]
 
 
-def _bonus(source: Descriptors, target: Descriptors) -> float:
+def _support(pair: tuple[Descriptors, Descriptors]) -> float:
+    return pair[0].support * pair[1].support
+
+
+def _prior(source: Descriptors, target: Descriptors) -> float:
     """A shape that the network knows well is probably being matched with its own kind, even if that looks odd."""
     lesser, greater = sorted([source.certainty, target.certainty])
     return 0.05 * source.support * target.support + 0.5 * (greater - 0.85) + 0.2 * (lesser - 0.85)

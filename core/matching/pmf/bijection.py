@@ -1,7 +1,7 @@
 """The product manifold filter on its own: from a rough or sparse map to a true bijection between samples."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from numbers import Integral, Real
@@ -12,17 +12,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import MeshkinError
-from ...geometry.landmarks import Landmarks, Pairs, checked_landmarks
+from ...geometry.landmarks import Landmarks, Pairs, check_landmarks
 from ...geometry.mesh import Mesh
-from ...geometry.primitives import blend_matrix
+from ...geometry.primitives import selection_matrix
 from ...geometry.surface_points import SurfacePoints
 from ...io.archive import read_archive, write_archive
-from ...runtime.backend import Backend, check_device, on_device, to_numpy
+from ...runtime.backend import Array, Backend, check_device, on_device, to_numpy
 from ...runtime.progress import Progress, silent
 from ...runtime.threads import all_cores, each, together
-from . import initial_plans as starts
-from . import kernels
-from .exact_rounds import dense_rounds, local_rounds
+from .filter import filter_plan
+from .initial_plans import from_functional_map, from_point_map, from_soft_map
+from .kernels import ProductKernel, local
+from .projections import ExactBijection, SparseBijection
 from .sample_hierarchy import SampleHierarchy
 
 FORMAT = "meshkin bijection"
@@ -31,7 +32,8 @@ FEWEST_SAMPLES, MOST_SAMPLES, MOST_SLACK, MOST_ROUNDS = 50, 100_000, 0.9, 1000
 TIMES = tuple(np.geomspace(2.6e-2, 5.2e-4, 10))  # the authors'
 DENSE = 1000  # source samples: up to here every pair is a candidate
 GROWTH = 2.5  # the most that the samples multiply from one level to the next
-LANDMARK_SAY = 0.5  # of a landmark in every round, at its own place, against 1 for a perfect neighbourhood
+LOCAL_ROUNDS = 2  # at each finer level
+LANDMARK_WEIGHT = 0.5  # of a landmark in every round, at its own place, against 1 for a perfect neighbourhood
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +49,9 @@ class Bijection:
 
     def points(self, source: Mesh, target: Mesh) -> tuple[np.ndarray, np.ndarray]:
         """The pairs' positions (samples, 3), on the source and on the target."""
-        ours = SurfacePoints(source.triangles, self.source_faces, self.source_barycentric)
-        theirs = SurfacePoints(target.triangles, self.target_faces, self.target_barycentric)
-        return ours.interpolate(source.vertices), theirs.interpolate(target.vertices)
+        on_source = SurfacePoints(source.triangles, self.source_faces, self.source_barycentric)
+        on_target = SurfacePoints(target.triangles, self.target_faces, self.target_barycentric)
+        return on_source.interpolate(source.vertices), on_target.interpolate(target.vertices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_archive(Path(path), FORMAT, VERSION, vars(self))
@@ -88,87 +90,90 @@ def filter_map(
     """
     _check(samples, kernel, times, descriptor_weight, slack)
     check_device(device)
-    known = checked_landmarks(landmarks, source, target)
+    known = check_landmarks(landmarks, source, target)
     progress(0, "Sampling")
     counts = _levels(samples, slack)
     features = _features(descriptors, source, target)
-    ours, theirs = together(
+    source_samples, target_samples = together(
         lambda: SampleHierarchy(source, [round(count / (1 - slack)) for count in counts], features[0]),
         lambda: SampleHierarchy(target, counts, features[1]),
     )
-    affinity = descriptor_weight * theirs.features(0) @ ours.features(0).T
-    given = [(starts.from_point_map, point_map), (starts.from_soft_map, soft_map)]
-    given.append((starts.from_functional_map, functional_map))
-    plans = [read(ours.side, theirs.side, one) for read, one in given if one is not None]
-    if (pins := _pins(ours, theirs, known, affinity.shape)).any():
+    pair = _SampledPair(source_samples, target_samples, kernel, descriptor_weight, slack)
+    pins = pair.landmark_plan(known)
+    given = {from_point_map: point_map, from_soft_map: soft_map, from_functional_map: functional_map}
+    plans = [
+        read(source_samples.coarsest, target_samples.coarsest, one) for read, one in given.items() if one is not None
+    ]
+    if len(known):
         plans.append(pins)
     if not plans:
-        plans.append(np.random.default_rng(seed).random(affinity.shape) ** 1000 * (descriptors is None))
+        plans.append(np.random.default_rng(seed).random(pins.shape) ** 1000 * (descriptors is None))
     plan = np.mean([one * (counts[0] / (one.sum() + 1e-30)) for one in plans], axis=0)
 
-    coarsest = partial(_filter_coarsest, ours, theirs, plan, affinity, pins, kernel, times, slack)
-    partners, energies = on_device(device, progress, coarsest)
+    partners, energies = on_device(device, progress, partial(pair.filter_coarsest, plan, pins, times))
     for level in range(1, len(counts)):
         progress(0.6 + 0.4 * counts[level - 1] / samples, "Refining")
-        partners = _refined(ours, theirs, level, partners, kernel, descriptor_weight)
-    on_source, on_target = ours.points(-1)[partners], theirs.points(-1)
-    point_map = on_source.nearest_vertices()[theirs.levels[-1].sample_of[theirs.node_of]]
+        partners = pair.refine(level, partners)
+    on_source, on_target = source_samples.points(-1)[partners], target_samples.points(-1)
+    point_map = on_source.nearest_vertices()[target_samples.sample_of_vertices(-1)]
     progress(1, "Filtered")
     return Bijection(
         on_source.faces, on_source.barycentric, on_target.faces, on_target.barycentric, point_map, np.array(energies)
     )
 
 
-def _pins(source: SampleHierarchy, target: SampleHierarchy, landmarks: Landmarks, shape: tuple[int, ...]) -> np.ndarray:
-    """(target samples, source samples): how many landmarks join each two."""
-    pins = np.zeros(shape)
-    if len(landmarks):
-        np.add.at(pins, (target.samples_at(landmarks.target), source.samples_at(landmarks.source)), 1)
-    return pins
+@dataclass(frozen=True)
+class _SampledPair:
+    source: SampleHierarchy
+    target: SampleHierarchy
+    kernel: str
+    descriptor_weight: float
+    slack: float
 
+    def landmark_plan(self, landmarks: Landmarks) -> np.ndarray:
+        """(target samples, source samples) at the coarsest level: how many landmarks join each two."""
+        plan = np.zeros((self.target.count(0), self.source.count(0)))
+        if len(landmarks):
+            np.add.at(plan, (self.target.samples_at(landmarks.target), self.source.samples_at(landmarks.source)), 1)
+        return plan
 
-def _filter_coarsest(
-    source: SampleHierarchy,
-    target: SampleHierarchy,
-    plan: np.ndarray,
-    affinity: np.ndarray,
-    pins: np.ndarray,
-    kernel: str,
-    times: Sequence[float],
-    slack: float,
-    backend: Backend,
-    progress: Progress,
-) -> tuple[np.ndarray, list[float]]:
-    """Each target sample's partner at the first level, and the energy after each round."""
+    def filter_coarsest(
+        self, plan: np.ndarray, pins: np.ndarray, times: Sequence[float], backend: Backend, progress: Progress
+    ) -> tuple[np.ndarray, list[float]]:
+        """Each target sample's partner, and the energy after each round."""
 
-    def pairs(schedule: Sequence[float]) -> Iterator[tuple[kernels.Kernel, kernels.Kernel]]:
-        a, b = source.kernels(kernel, backend), target.kernels(kernel, backend)
-        return ((a(time), b(time / (1 - slack))) for time in schedule)
+        def kernel_at(time: float) -> ProductKernel:
+            source_kernel = self.source.dense_kernel(self.kernel, time, backend)
+            return ProductKernel(source_kernel, self.target.dense_kernel(self.kernel, time / (1 - self.slack), backend))
 
-    if pins.any():
-        pushed, own = kernels.factors(*next(pairs([min(times)])), backend.put(pins))
-        bumps = to_numpy(pushed @ own.T)
-        affinity = affinity + LANDMARK_SAY * bumps / bumps.max()
-    energies = []
-    for index, result in enumerate(dense_rounds(pairs(times), backend.put(plan), backend.put(affinity))):
-        progress(0.3 + 0.3 * index / len(times), "Filtering")
-        partners = to_numpy(result[0])
-        energies.append(result[1])
-    return partners, energies
+        affinity = self.descriptor_weight * self.target.features(0) @ self.source.features(0).T
+        if pins.any():
+            bumps = to_numpy(kernel_at(min(times)).smooth(backend.put(pins)))
+            affinity = affinity + LANDMARK_WEIGHT * bumps / bumps.max()
+        projection, energies = ExactBijection(backend.put(affinity)), list[float]()
 
+        def record(kernel: ProductKernel, plan: Array) -> None:
+            progress(0.3 + 0.3 * len(energies) / len(times), "Filtering")
+            energies.append(projection.energy(kernel, plan))
 
-def _refined(
-    source: SampleHierarchy, target: SampleHierarchy, level: int, partners: np.ndarray, kind: str, weight: float
-) -> np.ndarray:
-    ours, theirs = source.features(level), weight * target.features(level)
+        plan = filter_plan(backend.put(plan), map(kernel_at, times), projection, record)
+        return to_numpy(plan).argmax(axis=1), energies
 
-    def affinity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return sum((a[rows] * b[columns] for a, b in zip(theirs.T, ours.T, strict=True)), np.zeros(len(rows)))
+    def refine(self, level: int, partners: np.ndarray) -> np.ndarray:
+        """The partners at this level, from those at the one before."""
+        source, target = self.source, self.target
+        source_features, target_features = source.features(level), self.descriptor_weight * target.features(level)
 
-    coarse = blend_matrix(partners[:, None], np.ones((len(partners), 1)), len(source.levels[level - 1].nodes))
-    plan = target.parents(level) @ coarse @ source.parents(level).T
-    first, second = each(lambda one: kernels.local(one.levels[level].patches, kind), (source, target))
-    return local_rounds(first, second, plan, affinity)
+        def affinity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            channels = zip(target_features.T, source_features.T, strict=True)
+            return sum((a[rows] * b[columns] for a, b in channels), np.zeros(len(rows)))
+
+        plan = target.parents(level) @ selection_matrix(partners, source.count(level - 1)) @ source.parents(level).T
+        source_kernel, target_kernel = each(
+            lambda one: local(one.levels[level].clusters, self.kernel), (source, target)
+        )
+        kernels = [ProductKernel(source_kernel, target_kernel)] * LOCAL_ROUNDS
+        return filter_plan(plan, kernels, SparseBijection(affinity)).indices
 
 
 def _levels(samples: int, slack: float) -> list[int]:

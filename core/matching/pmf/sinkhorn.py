@@ -6,7 +6,7 @@ from ...geometry.spectrum import Spectrum
 from ...runtime.backend import Array, relative_exp
 
 SHARPNESS = 40.0  # the inverse temperature of a plan, for scores that are cosines
-# A target cell counts fully where its best affinity is this near to the shape's good ones, and not at all this far.
+# A target cluster counts fully where its best affinity is this near to the shape's good ones, and not at all this far.
 PRESENT, ABSENT = 0.25, 0.5
 MASS_BLUR = 3e-3  # the heat time over which proportions are compared
 TRUSTED_RATIO = 0.3  # a log ratio of areas under this is mostly the network's noise, and is ignored
@@ -25,7 +25,7 @@ def soft_plan(scores: Array, rows: Array, columns: Array, balance: float = 1.0, 
 
 
 def matched_masses(source: Spectrum, target: Spectrum, affinity: Array) -> tuple[Array, Array]:
-    """Masses for the source's and the target's cells, each summing to 1, under which like parts weigh the same.
+    """Masses for the source's and the target's clusters, each summing to 1, under which like parts weigh the same.
 
     A huge head then weighs as much as a small one, and what the other shape lacks weighs next to nothing.
     """

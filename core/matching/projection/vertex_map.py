@@ -8,8 +8,17 @@ from scipy.spatial import cKDTree
 from ...analysis.shape import Shape
 from ...analysis.symmetry import TOLERANCE
 from ...geometry.landmarks import Landmarks
-from ...geometry.primitives import adjacency, area_vectors, best_by, blend_matrix, half_edges, smoothstep, unique_edges
+from ...geometry.primitives import (
+    adjacency,
+    area_vectors,
+    best_by,
+    half_edges,
+    selection_matrix,
+    smoothstep,
+    unique_edges,
+)
 from ...geometry.surface_points import SurfacePoints
+from ..shape_pair import ShapePair
 from .counterparts import with_counterparts
 from .placement import Placement
 from .projector import Projector
@@ -17,16 +26,29 @@ from .projector import Projector
 # Lengths are at unit area.
 UNFOLDING_ROUNDS = 12
 LOPSIDED = 0.03  # where a match and its mirror image differ by more than this, their mean would be neither
+MIRRORED_CLICK = 0.02  # two landmarks this near to being mirror images are taken for such
+ONE_SIDED_REACH = 0.08  # how far round any other landmark the map is left unsymmetric
 PIN_REACH = 0.015  # of the last correction at a landmark, besides three times its own length
 
 
-class Landing:
+def project(pair: ShapePair, placement: Placement) -> SurfacePoints:
+    """A point on the source for each target vertex."""
+    vertex_map = VertexMap(*pair.shapes, placement)
+    vertex_map.gather()
+    vertex_map.unfold()
+    if pair.config.symmetry:
+        vertex_map.symmetrise(pair.landmarks)
+    vertex_map.pin(pair.landmarks)
+    return vertex_map.on_mesh()
+
+
+class VertexMap:
     """Each target vertex's triangle of the source's surface, and its point there."""
 
     def __init__(self, source: Shape, target: Shape, placement: Placement) -> None:
         placement, partners = with_counterparts(source, target, placement)
-        self.source, self.target, self.project = source, target, Projector(source, target, placement, partners)
-        self.faces, self.points = self.project(placement.points, np.arange(len(placement.points)))
+        self.source, self.target, self.projector = source, target, Projector(source, target, placement, partners)
+        self.faces, self.points = self.projector(placement.points, np.arange(len(placement.points)))
         self.edges = unique_edges(half_edges(target.surface.faces))[0]
         self.lengths = np.linalg.norm(np.subtract(*target.points[self.edges.T]), axis=1) + 1e-9
 
@@ -36,19 +58,17 @@ class Landing:
 
     def gather(self) -> None:
         """Where two of the source's shells touch, keep each vertex on the one that its neighbours are on."""
-        parts = self.project.parts_of(self.faces)
+        parts = self.projector.parts_of(self.faces)
         if (parts[self.edges[:, 0]] == parts[self.edges[:, 1]]).all():
             return
         near = adjacency(self.edges, len(parts)) + sparse.eye_array(len(parts))
-        votes = (
-            near @ (near @ (near @ blend_matrix(parts[:, None], np.ones((len(parts), 1)), parts.max() + 1)))
-        ).tocoo()
+        votes = (near @ (near @ (near @ selection_matrix(parts, parts.max() + 1)))).tocoo()
         majority = votes.col[best_by(votes.row, votes.data)]
         # Only from a shell that another of the target's has a claim to: a sculpt's eye rightly lands on a loose one.
-        own = self.target.surface.part[self.target.surface.node_of_mesh]
+        own = self.target.surface.part_of_mesh
         claims = sparse.coo_array((np.ones(len(own)), (parts, own))).tocsr().argmax(axis=1)
         vertices = np.flatnonzero((majority != parts) & (claims[parts] != own))
-        self.project.preferred[vertices] = majority[vertices]
+        self.projector.preferred[vertices] = majority[vertices]
         self._move(vertices, np.zeros(3))
 
     def unfold(self) -> None:
@@ -56,7 +76,7 @@ class Landing:
         triangles = self.target.surface.faces
         near = adjacency(self.edges, len(self.points), 1 / self.lengths)
         means = sparse.diags_array(1 / (near.sum(axis=1) + 1e-30)) @ near
-        watched = triangles[self.project.fitted[triangles].all(axis=1)]
+        watched = triangles[self.projector.registered[triangles].all(axis=1)]
         suspects = watched
         for _ in range(UNFOLDING_ROUNDS):
             under = self.source.surface.face_normals[self.faces[suspects]].sum(axis=1)
@@ -69,33 +89,33 @@ class Landing:
 
     def symmetrise(self, landmarks: Landmarks) -> None:
         """Average the match with its mirror image, wherever both meshes are symmetric."""
-        if not ((theirs := self.target.mirror) and (ours := self.source.mirror)):
+        if not ((target_mirror := self.target.mirror) and (source_mirror := self.source.mirror)):
             return
         here, surface = self.target.points, self.target.surface
-        opposite = surface.on_mesh(*surface.finder.search(theirs(here)), self.target.mesh)
+        opposite = surface.on_mesh(*surface.finder.search(target_mirror(here)), self.target.mesh)
         opposite = opposite.renumbered(surface.welded_index)
-        moves = (ours(opposite.interpolate(self.points)) - self.points) / 2
+        moves = (source_mirror(opposite.interpolate(self.points)) - self.points) / 2
         gaps = np.linalg.norm(moves, axis=1)
         if np.median(gaps) > LOPSIDED / 2:  # the planes do not correspond
             return
-        say = 1 - smoothstep(
-            np.linalg.norm(opposite.interpolate(here) - theirs(here), axis=1), TOLERANCE, 3 * TOLERANCE
-        )
-        say *= 1 - smoothstep(gaps, LOPSIDED / 2, LOPSIDED)
-        # A landmark with no twin speaks for its own side alone.
+        asymmetry = np.linalg.norm(opposite.interpolate(here) - target_mirror(here), axis=1)
+        weight = 1 - smoothstep(asymmetry, TOLERANCE, 3 * TOLERANCE)
+        weight *= 1 - smoothstep(gaps, LOPSIDED / 2, LOPSIDED)
+        # A landmark with no mirror image speaks for its own side alone.
         clicks = landmarks.target.interpolate(here)
-        if len(clicks) and (alone := cKDTree(clicks).query(theirs(clicks))[0] > 0.02).any():
-            say *= smoothstep(cKDTree(np.vstack([clicks[alone], theirs(clicks[alone])])).query(here)[0], 0.08, 0.16)
-        vertices = np.flatnonzero(say)
-        self._move(vertices, (say[:, None] * moves)[vertices])
+        if len(clicks) and (alone := cKDTree(clicks).query(target_mirror(clicks))[0] > MIRRORED_CLICK).any():
+            both_sides = np.vstack([clicks[alone], target_mirror(clicks[alone])])
+            weight *= smoothstep(cKDTree(both_sides).query(here)[0], ONE_SIDED_REACH, 2 * ONE_SIDED_REACH)
+        vertices = np.flatnonzero(weight)
+        self._move(vertices, (weight[:, None] * moves)[vertices])
 
     def pin(self, landmarks: Landmarks) -> None:
         """Take the map through each landmark, with its neighbourhood following."""
         if not len(landmarks):
             return
         at = landmarks.target.renumbered(self.target.surface.welded_index)
-        part = self.target.surface.part[self.target.surface.node_of_mesh]
-        self.project.partners[np.isin(part, part[at.corners])] = -1  # the user has the last word
+        part = self.target.surface.part_of_mesh
+        self.projector.partners[np.isin(part, part[at.corners])] = -1  # the user has the last word
         goals, clicks = landmarks.source.interpolate(self.source.points), at.interpolate(self.target.points)
         owner = np.zeros(len(self.points), np.int64)
         seeds = at.corners[at.barycentric > 0]
@@ -111,4 +131,4 @@ class Landing:
             self._move(vertices, step * share[:, None] * (goals - at.interpolate(self.points))[nearest])
 
     def _move(self, vertices: np.ndarray, moves: np.ndarray) -> None:
-        self.faces[vertices], self.points[vertices] = self.project(self.points[vertices] + moves, vertices)
+        self.faces[vertices], self.points[vertices] = self.projector(self.points[vertices] + moves, vertices)

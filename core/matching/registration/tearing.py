@@ -8,41 +8,41 @@ from ...analysis.shape import Shape
 from ...geometry.primitives import half_edges, unique_edges, vertex_normals
 
 # Lengths are at unit area.
-TORN = 0.3  # neighbouring cells that land this far apart, along the other surface, lie across a join
+TORN = 0.3  # neighbouring clusters that land this far apart, along the other surface, lie across a join
 ROUND = 0.11  # the cut is sought this far round them
-SHARP = 0.012  # a crease of this radius is cut at a twentieth of the cost of flat skin
+SHARP = 0.012  # a crease of this radius is cut at a twentieth of the cost of a flat surface
 CREASED = 0.35  # a cut that costs more than this for its length is no join: a skirt, say
 MOST_JOINS = 6
 _SUSPECTS = 24
 
 
-def joins(shape: Shape, other: Shape, plan: np.ndarray) -> np.ndarray:
-    """(mesh's triangles,) those that lie across a join. `plan` has a row for each of the shape's cells."""
-    surface, found, edges = shape.surface, plan.argmax(axis=1), shape.proxy.cells.edges
-    density = plan.sum(axis=1) / shape.proxy.cells.areas
+def find_fused_faces(shape: Shape, other: Shape, plan: np.ndarray) -> np.ndarray:
+    """(mesh's triangles,) those that lie across a join. `plan` has a row for each of the shape's clusters."""
+    surface, found, edges = shape.surface, plan.argmax(axis=1), shape.proxy.coarse.edges
+    density = plan.sum(axis=1) / shape.proxy.coarse.areas
     edges = edges[(density[edges] > 0.3 * np.median(density)).all(axis=1)]
     # The biharmonic distance is quick to tell which neighbours are worth measuring.
-    places = (other.proxy.basis[:, 1:17] / other.proxy.eigenvalues[1:17])[found]
-    edges = edges[np.linalg.norm(np.subtract(*places[edges.T]), axis=1).argsort()[::-1][:_SUSPECTS]]
-    paths = other.proxy.cells.paths()
+    embedding = (other.proxy.basis[:, 1:17] / other.proxy.eigenvalues[1:17])[found]
+    edges = edges[np.linalg.norm(np.subtract(*embedding[edges.T]), axis=1).argsort()[::-1][:_SUSPECTS]]
+    paths = other.proxy.coarse.paths()
     near = dijkstra(paths, indices=found[edges[:, 0]], limit=TORN)[np.arange(len(edges)), found[edges[:, 1]]]
     torn, across = edges[np.isinf(near)], np.zeros(len(shape.mesh.triangles), bool)
     for _ in range(MOST_JOINS):
         if not len(torn):
             break
-        cell_of, own = shape.proxy.cell_of, shape.proxy.cells.paths()
+        coarse_of, own = shape.proxy.coarse_of, shape.proxy.coarse.paths()
         together = (dijkstra(own, indices=torn[0, 0])[torn] < 1.5 * ROUND).all(axis=1)
         depth = dijkstra(own, indices=torn[together].ravel(), min_only=True)
         side = np.subtract(*dijkstra(paths, indices=found[torn[0]]))[found] < 0
-        cells = cell_of[surface.host_of[surface.node_of]]
-        faces = np.flatnonzero((depth[cells][surface.triangles] < ROUND + 0.04).all(axis=1))
-        held = (depth[cells] > ROUND) * np.where(side[cells], 1, -1)
-        across[surface.parents[faces[_cut(surface.vertices, surface.triangles[faces], held)]]] = True
+        coarse = coarse_of[surface.outer_of[surface.fine_of]]
+        faces = np.flatnonzero((depth[coarse][surface.triangles] < ROUND + 0.04).all(axis=1))
+        held = (depth[coarse] > ROUND) * np.where(side[coarse], 1, -1)
+        across[surface.parents[faces[_minimum_cut(surface.vertices, surface.triangles[faces], held)]]] = True
         torn = torn[~together]
     return across
 
 
-def _cut(vertices: np.ndarray, triangles: np.ndarray, held: np.ndarray) -> np.ndarray:
+def _minimum_cut(vertices: np.ndarray, triangles: np.ndarray, held: np.ndarray) -> np.ndarray:
     """Which triangles the cheapest cut crosses, from the vertices held at 1 to those at -1; none if it is no crease."""
     used, corners = np.unique(triangles, return_inverse=True)
     points, triangles, held, count = vertices[used], corners.reshape(-1, 3), held[used], len(used)

@@ -6,7 +6,7 @@ from ...geometry.decimation import Decimated
 from ..correspondence import Correspondence
 
 
-def carried(found: Correspondence, source: Decimated, target: Decimated) -> Correspondence:
+def to_full_meshes(found: Correspondence, source: Decimated, target: Decimated) -> Correspondence:
     """A match between the light meshes, as one between the full ones."""
     if source.mesh is source.full and target.mesh is target.full:
         return found

@@ -20,7 +20,11 @@ from ...geometry.primitives import adjacency, area_vectors, areas, laplacian
 from ...geometry.rotations import principal_axes
 from ...geometry.surface_points import SurfacePoints
 from ...geometry.welding import sound_faces, weld
+from ...runtime.progress import Progress
+from .. import pipeline
+from ..config import MatchConfig
 from ..correspondence import Correspondence
+from ..shape_pair import ShapePair
 
 FLAT = 2e-3  # at unit area: how far a flat figure may stray from its plane
 OPEN = 0.3  # a sheet, whose normals agree this well, is matched with a flat figure as it is
@@ -37,38 +41,44 @@ class Pillow:
     vertex_of: np.ndarray  # (figure's vertices,)
     normal: np.ndarray
 
-    def places(self, places: SurfacePoints) -> SurfacePoints:
+    def on_front(self, points: SurfacePoints) -> SurfacePoints:
+        """The figure's points, on the pillow."""
         front = self.mesh.triangles[: len(self.mesh.triangles) // 2]
-        return closest_points(places.interpolate(self.figure.vertices), self.flat, front)
+        return closest_points(points.interpolate(self.figure.vertices), self.flat, front)
 
 
-def is_flat_against(mesh: Mesh, other: Mesh) -> bool:
-    """Whether it is a flat figure, and the other is a solid."""
-    if not _is_flat(mesh) or _is_flat(other):
+def is_flat_against_solid(first: Mesh, second: Mesh) -> bool:
+    """Whether one is a flat figure, and the other is a solid."""
+    if (is_first := _is_flat(first)) == _is_flat(second):
         return False
+    other = second if is_first else first
     vectors = area_vectors(other.vertices, other.triangles)
     return bool(np.linalg.norm(vectors.sum(axis=0)) < OPEN * np.linalg.norm(vectors, axis=1).sum())
 
 
-def flat_match(
+def match_flat(
     source: Mesh,
     target: Mesh,
     landmarks: Landmarks,
-    prepare: Callable[[Mesh], Shape],
-    match: Callable[[Shape, Shape, Landmarks], Correspondence],
+    config: MatchConfig,
+    analyse: Callable[[Mesh], Shape],
+    progress: Progress,
 ) -> Correspondence:
     """One of the two is flat. It shows the side that its normals point to: its front, unless landmarks differ."""
-    pillow = inflated(target if (is_target := _is_flat(target)) else source)
-    shape = _facing(prepare(pillow.mesh), pillow.normal, either_way=len(landmarks) > 0)
-    if is_target:
-        found = match(prepare(source), shape, replace(landmarks, target=pillow.places(landmarks.target)))
+    is_target_flat = _is_flat(target)
+    pillow = inflate(target if is_target_flat else source)
+    shape = _face_forward(analyse(pillow.mesh), pillow.normal, either_way=len(landmarks) > 0)
+    if is_target_flat:
+        landmarks = replace(landmarks, target=pillow.on_front(landmarks.target))
+        found = pipeline.match(ShapePair(analyse(source), shape, landmarks, config), progress)
         weakest = np.linalg.norm(target.vertices - pillow.flat[found.weakest], axis=1).argmin()
         return replace(found.of_vertices(pillow.vertex_of), weakest=int(weakest))
-    found = match(shape, prepare(target), replace(landmarks, source=pillow.places(landmarks.source)))
+    landmarks = replace(landmarks, source=pillow.on_front(landmarks.source))
+    found = pipeline.match(ShapePair(shape, analyse(target), landmarks, config), progress)
     return found.moved_to(closest_points(found.carry(pillow.flat), source.vertices, source.triangles), source)
 
 
-def inflated(figure: Mesh) -> Pillow:
+def inflate(figure: Mesh) -> Pillow:
     """Its height is the square root of a soap film's under pressure, which gives each limb a round section."""
     size, normal = figure.size(), _plane(figure)[1]
     points = figure.vertices / size
@@ -79,12 +89,12 @@ def inflated(figure: Mesh) -> Pillow:
     triangles = np.where((area_vectors(points, triangles) @ normal < 0)[:, None], triangles[:, ::-1], triangles)
     points, triangles, _ = split_long_edges(points, triangles, max(SPACING, affordable_length(points, triangles)))
 
-    count, patches = len(points), vertex_clusters(points, triangles)
+    count, clusters = len(points), vertex_clusters(points, triangles)
     inner = np.isin(np.arange(count), triangles)
     inner[boundary_vertices(triangles)] = False
-    stiffness = laplacian(adjacency(patches.edges, count, patches.conductances())) + 1e-6 * sparse.eye_array(count)
+    stiffness = laplacian(adjacency(clusters.edges, count, clusters.conductances())) + 1e-6 * sparse.eye_array(count)
     heights = np.zeros(count)
-    heights[inner] = PLUMP * np.sqrt(Cholesky(stiffness.tocsr()[inner][:, inner]).solve(patches.areas[inner]).clip(0))
+    heights[inner] = PLUMP * np.sqrt(Cholesky(stiffness.tocsr()[inner][:, inner]).solve(clusters.areas[inner]).clip(0))
     lift, behind = heights[:, None] * normal, np.where(inner, count + np.arange(count), np.arange(count))
     mesh = Mesh(
         size * np.vstack([points + lift, points - lift]),
@@ -94,13 +104,15 @@ def inflated(figure: Mesh) -> Pillow:
     return Pillow(figure, mesh, size * np.vstack([points, points]), welded_index, normal)
 
 
-def _facing(pillow: Shape, normal: np.ndarray, either_way: bool) -> Shape:
+def _face_forward(pillow: Shape, normal: np.ndarray, either_way: bool) -> Shape:
     """A pillow is the same from behind, so the network cannot tell which of its sides is the front."""
-    turn = pillow.readings[0].turn
-    if abs(towards := turn[1] @ normal) < 0.7:  # a side view, as of an animal
+    rotation = pillow.descriptors.rotation
+    if abs(towards := rotation[1] @ normal) < 0.7:  # a side view, as of an animal
         return pillow
-    turns = [turn, np.diag([-1.0, -1, 1]) @ turn][:: -1 if towards > 0 else 1][: 1 + either_way]
-    return replace(pillow, readings=describe_shape(pillow.proxy, pillow.model, pillow.backend, turns), closeups={})
+    rotations = [rotation, np.diag([-1.0, -1, 1]) @ rotation][:: -1 if towards > 0 else 1][: 1 + either_way]
+    return replace(
+        pillow, orientations=describe_shape(pillow.proxy, pillow.model, pillow.backend, rotations), closeups={}
+    )
 
 
 def _is_flat(mesh: Mesh) -> bool:

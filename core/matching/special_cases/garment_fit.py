@@ -1,4 +1,4 @@
-"""Whether a garment fits the body that it is on. The nearest skin is its own only if it does."""
+"""Whether a garment fits the body that it is on. The nearest points are its own only if it does."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,18 +16,17 @@ from ...geometry.mesh import Mesh
 from ...geometry.primitives import lengths, unit
 from ...runtime.backend import Backend
 from ..correspondence import Correspondence
-from .garment import SNUG, SUNK, garment_match, heights, is_garment, is_within_reach, oriented_samples
+from .garment import SNUG, SUNK, is_garment, is_within_reach, match_garment, oriented_samples, signed_distances
 
 # Lengths are at the body's unit area.
 FOLD = 0.01  # how much the gap under cloth varies where it fits
 STRETCH = 0.3  # the most that registration may scale an axis by: a hat would shrink onto any flat spot
 GAIN = 0.25  # the share of the cloth that registration must bring to lie evenly. Loose hair gains less where it fits.
-SLIDE = 0.03  # cloth that must move this far along the skin, on average, would bend in the wrong places
+SLIDE = 0.03  # cloth that must move this far along the body, on average, would bend in the wrong places
 SLEEVE = 0.02, 0.12  # how wide one is. What is narrower is the cloth's own thickness, and what is wider a skirt.
 EMPTY = 0.035  # the share of a suit in sleeves with no limb inside: 15 degrees of pose give more, and cuffs less
-SURE = (
-    0.75  # the quality of a match by shape that can be trusted for a garment. A hat that is taken for a head has less.
-)
+# The quality of a match by shape that can be trusted for a garment. A hat that is taken for a head has less.
+SURE = 0.75
 _SAMPLES, _ROUNDS = 400, 15
 _STARTS = (0, 1), (0, 0.88), (0, 1.12), (-0.06, 1), (0.06, 1)  # a lift, and a scale about the body's feet
 _DAMPING = np.diag([1e-4] * 3 + [1e-5] * 3)  # a tube says nothing about sliding along it
@@ -41,40 +40,40 @@ class Fitting:
     cause: str  # why it does not fit where it stands; empty if it does
 
 
-def as_worn(source: Mesh, target: Mesh, cache: ShapeCache) -> Correspondence:
-    """The nearest skin, as the meshes stand."""
+def match_as_worn(source: Mesh, target: Mesh, cache: ShapeCache) -> Correspondence:
+    """The nearest points of the body, as the meshes stand."""
     body = prepare_surface(source)
-    return garment_match(source, body, target).doubted(_fitting(source, body, target, cache).cause)
+    return match_garment(source, body, target).doubted(_check_fit(source, body, target, cache).cause)
 
 
-def worn_or_by_shape(
+def match_as_worn_or_by_shape(
     source: Mesh, target: Mesh, cache: ShapeCache, by_shape: Callable[[], Correspondence]
 ) -> Correspondence:
-    """A garment that fits takes the skin under it. One that does not is matched by its shape, like anything else.
+    """A garment that fits takes the points under it. One that does not is matched by its shape, like anything else.
 
-    Where its shape says too little, as a vest's does, it takes the skin that it would lie on, and is doubtful.
+    Where its shape says too little, as a vest's does, it takes the points that it would lie on, and is doubtful.
     """
     if is_garment(source, target):
-        fitting = _fitting(source, body := prepare_surface(source), target, cache)
+        fitting = _check_fit(source, body := prepare_surface(source), target, cache)
         if fitting.cause and (found := by_shape()).quality > SURE:
             return found
     else:
         if (found := by_shape()).quality > SURE or not is_within_reach(source, target):
             return found
-        fitting = Fitting(_registered(body := prepare_surface(source), target)[0], _MISPLACED)
+        fitting = Fitting(_register(body := prepare_surface(source), target)[0], _MISPLACED)
         if fitting.mesh is target or not is_garment(source, fitting.mesh):
             return found
-    return garment_match(source, body, fitting.mesh).doubted(fitting.cause)
+    return match_garment(source, body, fitting.mesh).doubted(fitting.cause)
 
 
-def _fitting(source: Mesh, body: Surface, garment: Mesh, cache: ShapeCache) -> Fitting:
-    mesh, slide = _registered(body, garment)
+def _check_fit(source: Mesh, body: Surface, garment: Mesh, cache: ShapeCache) -> Fitting:
+    mesh, slide = _register(body, garment)
     if slide > SLIDE:
         return Fitting(mesh, _MISPLACED)
     return Fitting(mesh, _POSED if _has_empty_sleeves(source, body, mesh, cache) else "")
 
 
-def _registered(body: Surface, garment: Mesh) -> tuple[Mesh, float]:
+def _register(body: Surface, garment: Mesh) -> tuple[Mesh, float]:
     """The garment, shifted and scaled along each axis if it then lies clearly better, and how far that slides it.
 
     This is point-to-plane ICP from several starts, as a sleeve holds on to its arm wherever it is.
@@ -84,7 +83,7 @@ def _registered(body: Surface, garment: Mesh) -> tuple[Mesh, float]:
         return garment, 0
     middle, feet = points.mean(axis=0), np.array([0, 0, body.vertices[:, 2].min()])
     spokes = points - middle
-    fits = [_settled(body, spokes, feet + scale * (middle - feet) + [0, 0, lift], scale) for lift, scale in _STARTS]
+    fits = [_run_icp(body, spokes, feet + scale * (middle - feet) + [0, 0, lift], scale) for lift, scale in _STARTS]
     centre, scales = min(fits, key=lambda fit: _unevenness(body, fit[0] + fit[1] * spokes))
     if _unevenness(body, moved := centre + scales * spokes) > enough:
         return garment, 0
@@ -93,12 +92,12 @@ def _registered(body: Surface, garment: Mesh) -> tuple[Mesh, float]:
     return Mesh(vertices, garment.triangles, garment.name), float(slide)
 
 
-def _settled(body: Surface, spokes: np.ndarray, centre: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+def _run_icp(body: Surface, spokes: np.ndarray, centre: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """The centre and the three scales that points `centre + scales * spokes` come to."""
     scales = np.full(3, scale, float)
     for _ in range(_ROUNDS):
-        _, feet, _, gaps = heights(body, points := centre + scales * spokes)
-        normals, residuals = unit(points - feet) * np.sign(gaps)[:, None], _residuals(gaps)
+        _, closest, _, gaps = signed_distances(body, points := centre + scales * spokes)
+        normals, residuals = unit(points - closest) * np.sign(gaps)[:, None], _residuals(gaps)
         weights = np.where(gaps < 0, 1, (1 + (residuals / FOLD) ** 2) ** -2)  # cloth may hang free, but not sink in
         jacobian = np.hstack([normals, normals * spokes])
         weighted = jacobian.T * weights / len(spokes)
@@ -113,7 +112,7 @@ def _residuals(gaps: np.ndarray) -> np.ndarray:
 
 def _unevenness(body: Surface, points: np.ndarray) -> float:
     """0 to 1: about the share of the cloth that is off its usual gap."""
-    return float(np.minimum((_residuals(heights(body, points)[3]) / FOLD) ** 2, 1).mean())
+    return float(np.minimum((_residuals(signed_distances(body, points)[3]) / FOLD) ** 2, 1).mean())
 
 
 def _has_empty_sleeves(source: Mesh, body: Surface, garment: Mesh, cache: ShapeCache) -> bool:
@@ -124,15 +123,15 @@ def _has_empty_sleeves(source: Mesh, body: Surface, garment: Mesh, cache: ShapeC
     cloth = Finder(body.normalised(garment.vertices), garment.triangles)
     samples, normals = oriented_samples(garment, 4 * _SAMPLES)
     points, sides = body.normalised(samples), (normals, -normals)
-    to_skin = np.minimum(*(body.finder.depths(points, side) for side in sides))
+    to_body = np.minimum(*(body.finder.depths(points, side) for side in sides))
     across = SLEEVE[0] + np.minimum(*(cloth.depths(points + SLEEVE[0] * side, side) for side in sides))
-    is_hollow = (across < np.minimum(SLEEVE[1], to_skin)) & (heights(body, points)[2] > SNUG / 2)
-    if is_hollow.mean() < EMPTY or not is_familiar(shape := cache.prepare(garment, shipped_model(), Backend())):
+    is_hollow = (across < np.minimum(SLEEVE[1], to_body)) & (signed_distances(body, points)[2] > SNUG / 2)
+    if is_hollow.mean() < EMPTY or not is_familiar(shape := cache.analyse(garment, shipped_model(), Backend())):
         return False
-    wearer = cache.prepare(source, shipped_model(), Backend())
-    skin, reading = wearer.proxy.cells, wearer.readings[0]
-    is_bare = cloth.depths(skin.points, unit(skin.normals)) > SLEEVE[1]
-    is_limb = is_bare & (closeup_shares(reading, wearer.model)[:, 0] < 0.5)  # and not the head
-    cells = cKDTree(shape.proxy.cells.points).query(shape.surface.normalised(samples))[1]
-    named = (shape.readings[0].descriptors[cells] @ reading.descriptors.T).argmax(axis=1)
+    wearer = cache.analyse(source, shipped_model(), Backend())
+    clusters, descriptors = wearer.proxy.coarse, wearer.descriptors
+    is_bare = cloth.depths(clusters.points, unit(clusters.normals)) > SLEEVE[1]
+    is_limb = is_bare & (closeup_shares(descriptors, wearer.model)[:, 0] < 0.5)  # and not the head
+    coarse = cKDTree(shape.proxy.coarse.points).query(shape.surface.normalised(samples))[1]
+    named = (shape.descriptors.values[coarse] @ descriptors.values.T).argmax(axis=1)
     return bool((is_hollow & is_limb[named]).mean() > EMPTY)

@@ -1,14 +1,14 @@
 """Match one character with one character, and say what that has left out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...analysis.characters import BASE
-from ...geometry.mesh import Mesh
 from ...geometry.primitives import vertex_areas
 from ..correspondence import Correspondence
+from ..exclusion import MaskedMesh
 
 AGREED = 0.95  # the share of a base or a character that must land on its counterpart
 _SEVERAL = (
@@ -25,50 +25,51 @@ _ON_A_BASE = (
 class Contents:
     """A mesh, and what is known of each of its vertices."""
 
-    mesh: Mesh
-    labels: np.ndarray  # from `survey`
-    excluded: np.ndarray  # by the user
+    masked: MaskedMesh  # by the user
+    labels: np.ndarray  # from `label_characters`
     clicked: np.ndarray  # the vertices that have landmarks
 
     def pieces(self) -> list[int]:
         """The base and the characters that the user has left in."""
         labels = np.unique(self.labels[self.labels >= BASE])
-        return [int(label) for label in labels if self.excluded[self.labels == label].mean() < 0.5]
+        return [int(label) for label in labels if self.masked.excluded[self.labels == label].mean() < 0.5]
 
     def characters(self) -> list[int]:
         return [label for label in self.pieces() if label != BASE]
 
-    def left_out(self) -> np.ndarray:
-        """(vertices,) all but the character with the most vertices, or but the pieces that have landmarks."""
+    def one_character(self) -> MaskedMesh:
+        """Only the character with the most vertices, or the pieces that have landmarks."""
         if not (characters := self.characters()):
-            return self.excluded
+            return self.masked
         kept = set(self.labels[self.clicked])
         if kept.isdisjoint(characters):
             kept.add(max(characters, key=lambda label: np.count_nonzero(self.labels == label)))
-        return self.excluded | ~np.isin(self.labels, list(kept))
+        return replace(self.masked, excluded=self.masked.excluded | ~np.isin(self.labels, list(kept)))
 
 
-def focused(
-    source: Contents, target: Contents, match_without: Callable[[np.ndarray, np.ndarray], Correspondence]
+def match_one_character_each(
+    source: Contents, target: Contents, match: Callable[[MaskedMesh, MaskedMesh], Correspondence]
 ) -> Correspondence:
-    """`match_without` takes the vertices to leave out of the source and of the target."""
     sides = {"target": target, "source": source}
     cause = next((_SEVERAL.format(name) for name, side in sides.items() if len(side.characters()) > 1), "")
     if len(source.pieces()) == len(target.pieces()) > 1:  # such as a statue and its retopology
-        found = match_without(source.excluded, target.excluded)
+        found = match(source.masked, target.masked)
         if found.exact:
             return found
         if not found.doubtful and _pairs_off(found, source, target):
             return found.doubted(cause)
-    return match_without(source.left_out(), target.left_out()).doubted(cause or _ON_A_BASE * (BASE in target.pieces()))
+    if not cause and BASE in target.pieces():
+        cause = _ON_A_BASE
+    return match(source.one_character(), target.one_character()).doubted(cause)
 
 
 def _pairs_off(found: Correspondence, source: Contents, target: Contents) -> bool:
     """Whether the base lands on the base, and each character on one of its own."""
-    landed, areas = source.labels[found.nearest_vertices()], vertex_areas(target.mesh.vertices, target.mesh.triangles)
+    landed, mesh = source.labels[found.nearest_vertices()], target.masked.mesh
+    areas = vertex_areas(mesh.vertices, mesh.triangles)
     counterparts = set()
     for label in target.pieces():
-        rows = (target.labels == label) & ~target.excluded
+        rows = (target.labels == label) & ~target.masked.excluded
         shares = {other: np.average(landed[rows] == other, weights=areas[rows] + 1e-30) for other in source.pieces()}
         counterparts |= {other for other in shares if shares[other] > AGREED and (other == BASE) == (label == BASE)}
     return len(counterparts) == len(target.pieces())
