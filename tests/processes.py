@@ -72,6 +72,10 @@ def say(text, progress):
     return text
 
 
+def echo(value, progress):
+    return value
+
+
 def read_input(progress):
     return sys.stdin.read()
 

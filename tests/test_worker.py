@@ -1,10 +1,11 @@
+import io
 import subprocess
 import sys
 import sysconfig
 import venv
 import warnings
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,11 +15,13 @@ from meshkin.core.gpu_setup.environment import python_in
 from meshkin.core.request import Request
 from meshkin.core.runtime.progress import silent
 from meshkin.core.runtime.worker.client import PACKAGE, SERVE, Call, Worker
-from meshkin.core.runtime.worker.lifetime import cause_of
+from meshkin.core.runtime.worker.lifetime import describe_exit
+from meshkin.core.runtime.worker.serve import GREETING, encode, write_message
 from processes import (
     TESTS,
     crash,
     crash_unless_on_cpu,
+    echo,
     hanging,
     is_running,
     read_input,
@@ -66,6 +69,25 @@ def test_an_error_or_a_lack_of_memory_is_a_message_and_the_worker_goes_on(worker
     assert worker.is_alive()
 
 
+def test_large_calls_and_those_that_cannot_be_read_leave_the_pipes_in_step(worker, monkeypatch):
+    module = ModuleType("only_here")
+    exec("def call(data, progress): pass", vars(module))
+    monkeypatch.setitem(sys.modules, "only_here", module)
+    data = bytes(range(256)) * 20_000
+    worker.start(Call(module.call, (data,)))
+    with pytest.raises(MeshkinError, match="cannot import only_here"):
+        worker.poll(silent, wait=True)
+    worker.start(Call(echo, (data,)))
+    assert worker.poll(silent, wait=True) == (True, data)
+
+
+def test_a_worker_ends_if_its_pipe_closes_in_the_middle_of_a_call():
+    write_message(pipe := io.BytesIO(), encode((echo, (bytes(100_000),))))
+    command = [sys.executable, "-P", SERVE, PACKAGE]
+    done = subprocess.run(command, input=pipe.getvalue()[:50_000], capture_output=True, timeout=120)
+    assert (done.stdout, done.stderr) == (GREETING, b"")
+
+
 def test_a_library_that_reads_standard_input_finds_it_empty(worker):
     worker.start(Call(read_input))
     assert worker.poll(silent, wait=True) == (True, "")
@@ -78,8 +100,8 @@ def test_a_crash_is_a_message(worker):
 
 
 def test_windows_statuses_are_put_in_words():
-    assert cause_of(3221225477) == "access violation (0xC0000005)" and cause_of(1) == "it ended with status 1"
-    assert cause_of(0xC0001234) == "Windows stopped it (0xC0001234)"
+    assert describe_exit(3221225477) == "access violation (0xC0000005)" and describe_exit(1) == "it ended with status 1"
+    assert describe_exit(0xC0001234) == "Windows stopped it (0xC0001234)"
 
 
 def test_each_calls_warnings_about_the_gpu_come_back(worker):

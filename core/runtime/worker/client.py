@@ -14,7 +14,7 @@ from ...errors import MeshkinError
 from ..progress import Progress
 from ..waiting import next_item
 from . import lifetime
-from .serve import GREETING, PROTOCOL
+from .serve import GREETING, encode, read_message, write_message
 
 SERVE = Path(__file__).with_name("serve.py")
 PACKAGE = __name__.removesuffix(".core.runtime.worker.client")
@@ -128,13 +128,11 @@ class Worker:
         with suppress(OSError), process.stdin as requests:  # it has died, which the other thread reports
             while call := calls.get():
                 try:
-                    data = pickle.dumps((call.function, call.arguments), PROTOCOL)
+                    data = encode((call.function, call.arguments))
                 except MemoryError:
                     self._messages.put(("error", "Meshkin ran out of memory. Nothing was changed."))
                     continue
-                requests.write(len(data).to_bytes(8))
-                requests.write(data)
-                requests.flush()
+                write_message(requests, data)
                 del call, data  # which may be large, and the next may never come
 
     def _receive(self, process: subprocess.Popen, calls: SimpleQueue[Call | None]) -> None:
@@ -142,7 +140,7 @@ class Worker:
         was_ready = False
         with suppress(Exception), process.stdout as replies:
             was_ready = any(line.endswith(GREETING) for line in replies)
-            while len(size := replies.read(8)) == 8:
-                self._messages.put(pickle.loads(replies.read(int.from_bytes(size))))
+            while True:  # until the pipe closes
+                self._messages.put(pickle.loads(read_message(replies)))
         calls.put(None)
-        self._messages.put(("ended" if was_ready else "never ready", lifetime.cause_of(process.wait())))
+        self._messages.put(("ended" if was_ready else "never ready", lifetime.describe_exit(process.wait())))

@@ -52,7 +52,7 @@ def kill(worker: subprocess.Popen) -> None:
             os.killpg(worker.pid, signal.SIGKILL)
 
 
-def cause_of(status: int) -> str:
+def describe_exit(status: int) -> str:
     if status == -9:
         return "it was killed, perhaps for want of memory"
     if status < 0:

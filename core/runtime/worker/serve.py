@@ -15,9 +15,10 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 PROTOCOL = 4  # the later one names modules that differ between numpy 1 and 2
 GREETING = b"Meshkin's worker is ready\n"  # what comes before it is its host's, such as Blender's banner
@@ -51,10 +52,29 @@ def take_pipes() -> tuple[BinaryIO, BinaryIO]:
     return requests, replies
 
 
+def encode(message: tuple) -> bytes:
+    return pickle.dumps(message, PROTOCOL)
+
+
+def write_message(pipe: IO[bytes], encoded: bytes) -> None:
+    """A message is pickled twice, and the outer pickle frames it.
+
+    So one that cannot be encoded, or that names a module which its reader lacks, leaves the pipe fit for the next.
+    """
+    pickle.dump(encoded, pipe, PROTOCOL)
+    pipe.flush()
+
+
+def read_message(pipe: IO[bytes]) -> bytes:
+    """Still encoded. It raises `EOFError` or `pickle.UnpicklingError` once the other end has closed."""
+    return pickle.load(pipe)
+
+
 def listen(requests: BinaryIO, calls: queue.Queue[bytes], end: Callable[[], None]) -> None:
     """The pipe closes when Blender ends, however it ends, and the worker goes with it."""
-    while len(size := requests.read(8)) == 8:
-        calls.put(requests.read(int.from_bytes(size)))
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            calls.put(read_message(requests))
     if SCRATCH in os.environ:
         shutil.rmtree(os.environ[SCRATCH], ignore_errors=True)
     end()
@@ -66,16 +86,12 @@ def main(package: str, *folders: str) -> None:
     replies.flush()
 
     def send(*message: object) -> None:
-        data = pickle.dumps(message, PROTOCOL)
-        replies.write(len(data).to_bytes(8))
-        replies.write(data)
-        replies.flush()
+        write_message(replies, encode(message))
 
     sys.path[:0] = folders
     load_package(package)
-    errors, lifetime = (
-        importlib.import_module(f"{package}.core.{name}") for name in ("errors", "runtime.worker.lifetime")
-    )
+    errors = importlib.import_module(f"{package}.core.errors")
+    lifetime = importlib.import_module(f"{package}.core.runtime.worker.lifetime")
     lifetime.bind_children()
     calls: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=listen, args=(requests, calls, lifetime.end_self), daemon=True).start()
