@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, PointerProperty
 
-from .operators.properties import MatchChoices, TransferChoices
+from .operators.properties import MatchProperties, TransferProperties
 
 _KINDS = [
     ("OBJECT", "Object", "One mesh object", "OBJECT_DATA", 0),
@@ -18,7 +18,7 @@ def _is_mesh(_: Any, item: Any) -> bool:
     return item.type == "MESH"
 
 
-class MeshkinSettings(MatchChoices, TransferChoices, bpy.types.PropertyGroup):
+class MeshkinSettings(MatchProperties, TransferProperties, bpy.types.PropertyGroup):
     source_kind: EnumProperty(name="Source Is", items=_KINDS)
     source: PointerProperty(name="Source", description=_SOURCE, type=bpy.types.Object, poll=_is_mesh)
     source_collection: PointerProperty(name="Source", description=_SOURCE, type=bpy.types.Collection)

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from ..core.options.command import Device
 from .console import finish, reporting
 from .paths import MAP, MESHES, check_formats, check_output
-from .settings import Device
 
 
 def _file(text: str) -> Any:

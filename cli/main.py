@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from ..core.options.command import MatchSettings, TransferSettings
 from ..core.runtime.progress import Progress
 from ..core.runtime.shutdown import run_and_leave
 from . import learning
 from .console import DOUBTFUL, FAILED, failing, finish, one_line, reporting, use_unicode, warn
-from .options import taking
+from .options import with_settings
 from .paths import MAP, MESHES, SCENES, WRITABLE, check_formats, check_output
-from .settings import MatchSettings, TransferSettings
 
 app = typer.Typer(
     help="Find which point is which on two meshes, and carry data between them.",
@@ -38,7 +38,7 @@ Blender = Annotated[
 
 
 @app.command()
-@taking(MatchSettings)
+@with_settings(MatchSettings)
 def match(
     source: Source,
     target: Target,
@@ -66,7 +66,7 @@ def match(
 
 
 @app.command()
-@taking(TransferSettings)
+@with_settings(TransferSettings)
 def transfer(
     source: Source,
     target: Target,
@@ -95,7 +95,7 @@ def transfer(
 
 
 @app.command()
-@taking(TransferSettings)
+@with_settings(TransferSettings)
 def batch(
     source: Annotated[
         Path, typer.Argument(help="The mesh that has the data, or a job file (.toml).", exists=True, dir_okay=False)

@@ -12,10 +12,10 @@ from ..addon.files.visits import Stash, stash, visiting
 from ..addon.scene.landmarks import paired_landmarks
 from ..addon.scene.subjects import read_subjects
 from ..addon.transfer.write import transfer
+from ..core.options.command import TransferSettings
 from ..core.runtime.progress import Progress, within
 from .numbering import Side, fitting_map, landmarks_for
 from .opening import naming, open_checked
-from .settings import TransferSettings
 from .tasks import Digests, Result, Task, digests, result_of
 
 
@@ -34,7 +34,7 @@ def open_source(path: Path, names: tuple[str, ...]) -> Source:
 def transfer_files(task: Task, progress: Progress) -> Result:
     settings = task.settings
     assert isinstance(settings, TransferSettings)
-    source, choices = open_source(task.source, settings.source_objects), settings.choices()
+    source = open_source(task.source, settings.source_objects)
     # The torch that an installed Blender finds is the command's, and may be for another Python.
     device = "cpu" if bpy.app.binary_path and settings.device == "auto" else settings.device
     targets, inputs = open_checked(task.target, settings.target_objects)
@@ -50,10 +50,12 @@ def transfer_files(task: Task, progress: Progress) -> Result:
         pairs = landmarks_for(settings.landmarks, ours, theirs) if settings.landmarks else None
         with naming(task.target):
             pairs = paired_landmarks(subjects.source, subjects.seen) if pairs is None else pairs
-            request = subjects.request(settings.posed, landmarks=pairs, garment=settings.garment, **settings.steering())
+            request = subjects.request(
+                settings.posed, landmarks=pairs, garment=settings.garment, **settings.request_fields()
+            )
             found = found or request.matched(device, within(progress, 0.1, 0.5))
-            back = request.reversed().matched(device) if choices.shape == "RETOPOLOGY" else None
-            summary = transfer(found, subjects, choices, back, within(progress, 0.5, 0.9))
+            back = request.reversed().matched(device) if settings.shape == "RETOPOLOGY" else None
+            summary = transfer(found, subjects, settings, back, within(progress, 0.5, 0.9))
     progress(0.9, "Saving")
     carried = held_in(task.output, summary, targets)
     result = result_of(task, found, ours.mesh, theirs.mesh, carried=carried, inputs=inputs)

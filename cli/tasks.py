@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import MeshkinError
+from ..core.options.command import MatchSettings
 from ..core.runtime.progress import Progress, silent
 from .paths import MAP, MESHES, SCENES, wrong_format
-from .settings import MatchSettings
 
 if TYPE_CHECKING:
     from ..core.geometry.mesh import Mesh
@@ -125,6 +125,6 @@ def match_files(task: Task, progress: Progress = silent) -> tuple["Correspondenc
     task.check_outputs(inputs)
     landmarks = read_landmarks(settings.landmarks, source, target) if settings.landmarks else ()
     nothing = [np.zeros(len(mesh.vertices), bool) for mesh in (source, target)]
-    request = Request(source, target, nothing[0], nothing[1], landmarks, garment=False, **settings.steering())
+    request = Request(source, target, nothing[0], nothing[1], landmarks, garment=False, **settings.request_fields())
     found = request.matched(settings.device, progress)
     return found, result_of(task, found, source, target, inputs=inputs)

@@ -1,5 +1,4 @@
 import re
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -8,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from meshkin.cli.batch.job_file import read_job
 from meshkin.cli.batch.plan import Job, Wanted, planned
-from meshkin.cli.settings import TransferSettings
-from meshkin.core.options.transfer import Choices
+from meshkin.core.options.command import TransferSettings
 
 DOCS = Path(__file__).parents[1] / "docs"
 START = 'source = "a.obj"\noutput = "out"\n'
@@ -25,7 +23,7 @@ def test_the_documented_job_means_what_it_says(tmp_path, encoding):
         (tmp_path / "cast" / name).touch()
     elf, ogre = planned(read_job(tmp_path / "job.toml").overridden(None, "", {"influences": 2, "uvs": False}), {})
     assert (elf.source, elf.output) == (tmp_path / "hero.blend", tmp_path / "rigged" / "elf [2].glb")
-    assert elf.settings == TransferSettings(source_objects=("Body",), influences=2, uvs=False, textures="never")
+    assert elf.settings == TransferSettings(source_objects=("Body",), influences=2, uvs=False, textures="NEVER")
     assert (ogre.output.name, ogre.settings.influences) == ("big-ogre.glb", 8)
     assert ogre.settings.landmarks == tmp_path / "landmarks" / "ogre.json"
 
@@ -64,8 +62,3 @@ def test_every_target_has_an_output_of_its_own_on_any_file_system(places):
     tasks = planned(Job(Path("/absent/source.obj"), targets, Path("/absent/out")), {})
     assert len({task.output.name.lower() for task in tasks}) == len(places)
     assert all(task.output.stem.startswith(task.target.stem) for task in tasks)
-
-
-def test_the_commands_have_the_panels_choices_and_defaults():
-    assert TransferSettings().choices() == Choices()
-    assert all(f"--{one.name.replace('_', '-')}" in here("batch", "--help")[1] for one in fields(Choices))

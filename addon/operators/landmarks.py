@@ -9,7 +9,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringPro
 from ...core.errors import MeshkinError
 from ..scene.names import free_name, landmark_names
 from .jobs import Steps
-from .properties import MatchChoices
+from .properties import MatchProperties
 from .transfer import PairOperator
 
 _UNDO: Any = {"UNDO"}
@@ -73,7 +73,7 @@ class MESHKIN_OT_remove_landmark(QuickOperator, bpy.types.Operator):
         return ""
 
 
-class MESHKIN_OT_suggest_landmark(PairOperator, MatchChoices, bpy.types.Operator):
+class MESHKIN_OT_suggest_landmark(PairOperator, MatchProperties, bpy.types.Operator):
     """Put a landmark on the target where the match is weakest. Then click the same place on the source"""
 
     bl_idname = "meshkin.suggest_landmark"

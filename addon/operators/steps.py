@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import bpy
-
 from ...core.errors import MeshkinError
 from ...core.matching.correspondence import Correspondence
+from ...core.options.match import SceneMatchOptions
 from ...core.options.transfer import Choices
 from ...core.request import Request
 from ...core.runtime.worker.client import Call
@@ -24,7 +23,7 @@ from ..scene.transaction import all_or_nothing
 from ..transfer.plan import Plan
 from ..transfer.write import transfer, write
 from .jobs import device_call
-from .properties import GARMENT
+from .properties import parse_values
 
 _NO_NAMES = ("Collection", PICKED)  # of collections, which say nothing of the character
 
@@ -41,12 +40,9 @@ class Pairing:
         return named_objects(self.source, "source"), named_objects(self.target, "target")
 
     def request(self, subjects: Subjects) -> Request:
-        options: dict[str, Any] = self.choices | {
-            "garment": GARMENT[self.choices["garment"]],
-            "mirrored": self.choices["mirrored"] or None,
-            "model": bpy.path.abspath(self.choices["model"]) or None,
-        }
-        return subjects.request(landmarks=paired_landmarks(subjects.source, subjects.seen), **options)
+        options = parse_values(self.choices, SceneMatchOptions)
+        landmarks = paired_landmarks(subjects.source, subjects.seen)
+        return subjects.request(options.posed, landmarks=landmarks, garment=options.garment, **options.request_fields())
 
     @contextmanager
     def unchanged(self, request: Request) -> Iterator[Subjects]:

@@ -10,7 +10,7 @@ from ...core.options.transfer import Choices, PartMode
 from ..scene.marks import EXCLUDED, PART_MODE, mark_selected
 from ..scene.names import PICKED, named_objects
 from .jobs import JobOperator, Steps
-from .properties import MatchChoices, TransferChoices, values
+from .properties import MatchProperties, TransferProperties, parse_values, read_values
 
 if TYPE_CHECKING:
     from .steps import Pairing
@@ -36,10 +36,10 @@ class PairOperator(JobOperator):
         return self.source or settings.picked("source"), self.target or settings.picked("target")
 
     def chosen(self, kind: type) -> dict[str, Any]:
-        panel = values(bpy.context.scene.meshkin, kind)  # type: ignore[union-attr]
+        panel = read_values(bpy.context.scene.meshkin, kind)  # type: ignore[union-attr]
         if not isinstance(self, kind):
             return panel
-        own = values(self, kind)
+        own = read_values(self, kind)
         given = {name: value for name, value in own.items() if self.properties.is_property_set(name, ghost=False)}
         defaults = {name: self.properties.bl_rna.properties[name].default for name in own}
         return (defaults if self.source or self.target else panel) | given
@@ -47,10 +47,10 @@ class PairOperator(JobOperator):
     def pairing(self) -> "Pairing":
         from .steps import Pairing
 
-        return Pairing(*self.names(), self.chosen(MatchChoices))
+        return Pairing(*self.names(), self.chosen(MatchProperties))
 
 
-class MESHKIN_OT_match(PairOperator, MatchChoices, bpy.types.Operator):
+class MESHKIN_OT_match(PairOperator, MatchProperties, bpy.types.Operator):
     """Find where each point of the target lies on the source, and say how good the match is. No mesh is changed"""
 
     bl_idname = "meshkin.match"
@@ -67,7 +67,7 @@ class MESHKIN_OT_match(PairOperator, MatchChoices, bpy.types.Operator):
         return found.verdict()
 
 
-class MESHKIN_OT_transfer(PairOperator, MatchChoices, TransferChoices, bpy.types.Operator):
+class MESHKIN_OT_transfer(PairOperator, MatchProperties, TransferProperties, bpy.types.Operator):
     """Write the source's data to the target, matching them first if that is needed"""
 
     bl_idname = "meshkin.transfer"
@@ -78,7 +78,7 @@ class MESHKIN_OT_transfer(PairOperator, MatchChoices, TransferChoices, bpy.types
         from . import view as view_operators
         from .steps import transferred
 
-        pairing, choices = self.pairing(), Choices(**self.chosen(TransferChoices))
+        pairing, choices = self.pairing(), parse_values(self.chosen(TransferProperties), Choices)
         written, found = yield from transferred(pairing, choices, self.is_here)
         view_operators.current = None  # so that the result is seen
         self.severity = "WARNING" if found.doubtful else "INFO"

@@ -10,7 +10,7 @@ from bpy.props import EnumProperty
 from ...core.errors import MeshkinError
 from . import jobs
 from .jobs import Steps
-from .properties import MatchChoices
+from .properties import MatchProperties
 from .transfer import PairOperator
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def close_view() -> None:
     current = _handler = None
 
 
-class MESHKIN_OT_preview(PairOperator, MatchChoices, bpy.types.Operator):
+class MESHKIN_OT_preview(PairOperator, MatchProperties, bpy.types.Operator):
     bl_idname = "meshkin.preview"
     bl_label = "Preview"
 

@@ -8,7 +8,7 @@ import bpy
 from ...core.errors import MeshkinError
 from ..operators import jobs
 from ..operators import view as view_operators
-from ..operators.properties import MatchChoices, values
+from ..operators.properties import MatchProperties, read_values
 from ..scene.names import landmark_names, named_objects
 from ..scene.stored import kept_on, largest, steering, topologies
 
@@ -125,7 +125,7 @@ class MESHKIN_PT_match(Section):
             return "Not matched yet", "BLANK1"
         if store.topologies != topologies(objects):
             return "Stale: a mesh changed", "ERROR"
-        if store.steering != steering(objects, values(self.settings, MatchChoices)):
+        if store.steering != steering(objects, read_values(self.settings, MatchProperties)):
             return "Match again to update", "FILE_REFRESH"
         return store.verdict, "ERROR" if store.doubtful else "CHECKMARK"
 

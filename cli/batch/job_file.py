@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from ...core.errors import MeshkinError
-from ..settings import TransferSettings
+from ...core.options.command import TransferSettings
 from .plan import FORMATS, Job, Wanted, suffix_of
 
 VERSION = 1

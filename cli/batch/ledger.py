@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from ...core.errors import MeshkinError
 from ...core.io.files import replacing, sweep, write_whole
+from ...core.options.declaration import options_of
 from ..tasks import Digests, Task, digests
 from .plan import EDITED
 from .pool import Done, release
@@ -114,7 +115,10 @@ class Ledger:
         return None
 
     def _recipe(self, task: Task) -> dict[str, Any]:
-        recipe = {"release": release(), "source": task.source, "target": task.target, **asdict(task.settings)}
+        recipe = {"release": release(), "source": task.source, "target": task.target}
+        for option in options_of(task.settings):
+            value = getattr(task.settings, option.name)
+            recipe[option.name] = value.lower() if option.spellings else value
         return json.loads(json.dumps(recipe, default=self._relative))
 
     def _relative_digests(self, found: Digests) -> dict[str, str]:

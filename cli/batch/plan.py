@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import MeshkinError
+from ...core.options.command import MatchSettings, TransferSettings
 from ..paths import MAP, MESHES, SCENES, WRITABLE
-from ..settings import MatchSettings, TransferSettings
 from ..tasks import Task
 
 FORMATS = (*WRITABLE, MAP)
