@@ -117,8 +117,7 @@ def batch(
     given: dict[str, Any],
 ) -> None:
     """Transfer one source onto many targets, and report on each. Run again, it does only what is left."""
-    from .batch.job_file import read_job
-    from .batch.plan import FORMATS, Job, Wanted, suffix_of
+    from .batch.plan import FORMATS, Batch, TargetSpec, suffix_of
     from .batch.run import Means, run_batch
 
     is_job_file = source.suffix.lower() == ".toml"
@@ -127,7 +126,12 @@ def batch(
     if kind and suffix_of(kind) not in FORMATS:
         raise typer.BadParameter(f"--format must be one of {', '.join(one[1:] for one in FORMATS)}.")
     with failing():
-        job = read_job(source) if is_job_file else Job(source, [Wanted(path) for path in targets or []])
+        if is_job_file:
+            from .batch.job_file import read_job
+
+            job = read_job(source)
+        else:
+            job = Batch(source, [TargetSpec(path) for path in targets or []])
         report = run_batch(job.overridden(output, kind, given), Means(jobs, scheduler, timeout, blender), force, _say)
     counts = report.counts()
     raise typer.Exit(FAILED if counts["failed"] or counts["pending"] else DOUBTFUL if counts["doubtful"] else 0)

@@ -29,21 +29,21 @@ def suffix_of(kind: str) -> str:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class TargetSpec:
     path: Path  # a file, a folder, or a pattern
     settings: dict[str, Any] = field(default_factory=dict)
     name: str = ""  # of its output, without the suffix
 
 
 @dataclass(frozen=True)
-class Job:
+class Batch:
     source: Path
-    targets: list[Wanted]
+    targets: list[TargetSpec]
     output: Path | None = None
     suffix: str = ".glb"
     settings: dict[str, Any] = field(default_factory=dict)
 
-    def overridden(self, output: Path | None, kind: str, settings: dict[str, Any]) -> "Job":
+    def overridden(self, output: Path | None, kind: str, settings: dict[str, Any]) -> "Batch":
         """With what the command line says."""
         suffix = suffix_of(kind) if kind else self.suffix
         return replace(self, output=output or self.output, suffix=suffix, settings=self.settings | settings)
@@ -60,16 +60,16 @@ def whole(path: Path) -> Path:
     return path.resolve() if path.name in ("", "..") or os.path.isdir(path) else path.parent.resolve() / path.name
 
 
-def planned(job: Job, claims: Mapping[str, Path]) -> list[Task]:
+def plan_tasks(batch: Batch, claims: Mapping[str, Path]) -> list[Task]:
     """`claims` has the target that each output in the folder was made from."""
-    targets = _expanded(job, claims)
+    targets = _expanded(batch, claims)
     tasks = [
-        Task(whole(job.source), one.path, job.folder / name, _settings(job, one), picture_size=_THUMBNAIL_SIZE)
-        for one, name in zip(targets, _names(targets, job.suffix, claims), strict=True)
+        Task(whole(batch.source), one.path, batch.folder / name, _settings(batch, one), picture_size=_THUMBNAIL_SIZE)
+        for one, name in zip(targets, _names(targets, batch.suffix, claims), strict=True)
     ]
     inputs = {_identity(path): path for task in tasks for path in (task.source, task.target, *task.settings.files())}
     inputs.pop(None, None)
-    for path in (*(task.output for task in tasks), job.folder / "report.json", job.folder / "report.html"):
+    for path in (*(task.output for task in tasks), batch.folder / "report.json", batch.folder / "report.html"):
         if _identity(path) in inputs:
             raise MeshkinError(f"{path} is one of the inputs, which are never overwritten. Choose another folder.")
     return tasks
@@ -82,28 +82,33 @@ def _identity(path: Path) -> tuple[int, int] | None:
         return None
 
 
-def _settings(job: Job, target: Wanted) -> MatchSettings:
+def _settings(batch: Batch, target: TargetSpec) -> MatchSettings:
     given: dict[str, Any] = {
-        name: whole(one) if isinstance(one, Path) else one for name, one in (job.settings | target.settings).items()
+        name: whole(one) if isinstance(one, Path) else one for name, one in (batch.settings | target.settings).items()
     }
-    if job.suffix != MAP:
+    if batch.suffix != MAP:
         return TransferSettings(**given)
     if extra := given.keys() - {one.name for one in fields(MatchSettings)}:
         raise MeshkinError(f"The setting {min(extra)} is for a transfer, and the format npz makes only maps.")
     return MatchSettings(**given)
 
 
-def _expanded(job: Job, claims: Mapping[str, Path]) -> list[Wanted]:
+def _expanded(batch: Batch, claims: Mapping[str, Path]) -> list[TargetSpec]:
     """One for each file. Folders and patterns leave out files that are listed by themselves, and earlier outputs."""
-    suffixes = MESHES if job.suffix == MAP else SCENES
-    listed = {whole(one.path) for one in job.targets} | {whole(job.source), *(job.folder / name for name in claims)}
-    found: dict[str, Wanted] = {}
-    for one in job.targets:
+    suffixes = MESHES if batch.suffix == MAP else SCENES
+    listed = {whole(one.path) for one in batch.targets} | {
+        whole(batch.source),
+        *(batch.folder / name for name in claims),
+    }
+    found: dict[str, TargetSpec] = {}
+    for one in batch.targets:
         paths = [one.path]
         if os.path.isdir(one.path) or (not os.path.lexists(one.path) and "*" in str(one.path)):
             if not (paths := [path for path in _within(one.path) if path.suffix.lower() in suffixes]):
                 raise MeshkinError(f"{one.path} holds no file that ends in {', '.join(suffixes)}.")
-            paths = [path for path in paths if whole(path) not in listed and whole(path).parent != job.folder / EDITED]
+            paths = [
+                path for path in paths if whole(path) not in listed and whole(path).parent != batch.folder / EDITED
+            ]
         for path in paths:
             found.setdefault(repr(wanted := replace(one, path=whole(path))), wanted)
     if not 0 < len(found) <= MOST_TARGETS:
@@ -120,7 +125,7 @@ def _within(place: Path) -> list[Path]:
     return sorted(path for path in map(Path, glob.glob(escaped, recursive=True)) if path.is_file())
 
 
-def _names(targets: list[Wanted], suffix: str, claims: Mapping[str, Path]) -> list[str]:
+def _names(targets: list[TargetSpec], suffix: str, claims: Mapping[str, Path]) -> list[str]:
     """Each output is called after its target. Later namesakes get a number, which they keep from run to run."""
     names = {row: one.name + suffix for row, one in enumerate(targets) if one.name}
     taken: set[str] = set()

@@ -19,7 +19,7 @@ from ..tasks import Task
 from . import executors, pool
 from .ledger import Ledger, Record
 from .page import POLICY, write_page
-from .plan import Job, planned
+from .plan import Batch, plan_tasks
 from .report import FORMAT, Entry, Report
 
 _REPORTING = 0.02  # the most of a batch's time that goes on rewriting its report
@@ -39,11 +39,11 @@ class Means:
     blender: str
 
 
-def run_batch(job: Job, means: Means, force: bool, say: Say) -> Report:
-    ledger = Ledger(job.folder)
-    planned(job, ledger.claims())  # a job that is refused leaves no folder behind
+def run_batch(batch: Batch, means: Means, force: bool, say: Say) -> Report:
+    ledger = Ledger(batch.folder)
+    plan_tasks(batch, ledger.claims())  # a job that is refused leaves no folder behind
     with ledger.held(), _terminable():
-        tasks = planned(job, ledger.claims())
+        tasks = plan_tasks(batch, ledger.claims())
         report = Report(str(tasks[0].source), [_entry(task, None if force else ledger.current(task)) for task in tasks])
         waiting = [row for row, entry in enumerate(report.entries) if entry.status == "pending"]
         if skipped := len(tasks) - len(waiting):
@@ -53,7 +53,7 @@ def run_batch(job: Job, means: Means, force: bool, say: Say) -> Report:
         if waiting:
             _work(books, waiting, means)
         books.publish(is_last=True)
-    say(f"{report.summary()}. See {job.folder / 'report.html'}")
+    say(f"{report.summary()}. See {batch.folder / 'report.html'}")
     return report
 
 
