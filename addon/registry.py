@@ -6,19 +6,16 @@ from typing import Any
 import bpy
 
 from . import preferences, settings
-from .operators import jobs
-from .operators import landmarks as landmark_operators
-from .operators import transfer as operators
-from .operators import view as view_operators
+from .operators import gpu, jobs, landmarks, selection, transfer, view
 from .scene import records, stored
-from .ui import panel
+from .ui import panel, status, viewport
 
 _types: Any = bpy.types
 _RECORDING = (_types.Mesh, _types.Armature, _types.Action)
 # In each module's own order, which is the panels' order too.
 _CLASSES = [
     one
-    for module in (stored, settings, preferences, operators, landmark_operators, view_operators, panel)
+    for module in (stored, settings, preferences, gpu, transfer, selection, landmarks, view, panel)
     for name, one in vars(module).items()
     if name.upper().startswith("MESHKIN") and one.__module__ == module.__name__
 ]
@@ -35,9 +32,9 @@ def register() -> None:
 
 
 def unregister() -> None:
-    view_operators.close_view()
+    viewport.close_view()
     jobs.stop_worker()
-    jobs.running = None
+    status.running = None
     if request := sys.modules.get(f"{jobs.PACKAGE}.core.request"):
         request.SHARED_CACHE.clear()
     _types.VIEW3D_MT_make_links.remove(panel.draw_link_menu)

@@ -5,7 +5,8 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, PointerProperty
 
-from .operators.properties import MatchProperties, TransferProperties
+from .scene.names import PICKED
+from .ui.properties import MatchProperties, TransferProperties
 
 _KINDS = [
     ("OBJECT", "Object", "One mesh object", "OBJECT_DATA", 0),
@@ -18,6 +19,17 @@ def _is_mesh(_: Any, item: Any) -> bool:
     return item.type == "MESH"
 
 
+def _collect(meshes: list[Any]) -> Any:
+    """A collection that has just these meshes, made now if there is none."""
+    for collection in bpy.data.collections:
+        if {item for item in collection.all_objects if item.type == "MESH"} == set(meshes):
+            return collection
+    collection = bpy.data.collections.new(PICKED)  # in no scene, so the outliner stays as it is
+    for item in meshes:
+        collection.objects.link(item)
+    return collection
+
+
 class MeshkinSettings(MatchProperties, TransferProperties, bpy.types.PropertyGroup):
     source_kind: EnumProperty(name="Source Is", items=_KINDS)
     source: PointerProperty(name="Source", description=_SOURCE, type=bpy.types.Object, poll=_is_mesh)
@@ -28,6 +40,13 @@ class MeshkinSettings(MatchProperties, TransferProperties, bpy.types.PropertyGro
     mirror_landmarks: BoolProperty(
         name="Mirror", description="Place each landmark on the other side too, where the mesh is symmetric"
     )
+
+    def pick(self, source: Any, targets: list[Any]) -> None:
+        self.source_kind, self.source = "OBJECT", source
+        if len(targets) == 1:
+            self.target_kind, self.target = "OBJECT", targets[0]
+        else:
+            self.target_kind, self.target_collection = "COLLECTION", _collect(targets)
 
     def picked(self, role: str) -> str:
         """The name that operators know the source or the target by, or nothing."""

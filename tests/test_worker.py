@@ -207,7 +207,7 @@ import importlib, os, sys
 for name in {SLOW_IMPORTS}:
     importlib.import_module("meshkin." + name)
 before = set(sys.modules)
-import meshkin.addon.operators.steps
+import meshkin.addon.operators.previews, meshkin.addon.operators.steps
 slow = [name for name in set(sys.modules) - before if name.startswith(("scipy", "igl"))]
 os._exit(int("bpy" in before or bool(slow)))
 """

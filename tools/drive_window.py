@@ -16,7 +16,8 @@ import numpy as np
 JOB = Path(__file__).parent
 blender: Any = bpy
 jobs: Any = importlib.import_module("bl_ext.user_default.meshkin.addon.operators.jobs")
-views: Any = importlib.import_module("bl_ext.user_default.meshkin.addon.operators.view")
+status: Any = importlib.import_module("bl_ext.user_default.meshkin.addon.ui.status")
+viewport: Any = importlib.import_module("bl_ext.user_default.meshkin.addon.ui.viewport")
 Steps = Iterator[None]
 
 
@@ -39,7 +40,7 @@ class Driver:
 
     def finish(self, what: str) -> Steps:
         start = time.perf_counter()
-        while jobs.running:
+        while status.running:
             yield
         print(f"{what}: {time.perf_counter() - start:.1f} s; its steps held the window for {held_for()} ms")
         yield from self.pause()
@@ -53,7 +54,7 @@ class Driver:
         yield from self.send(kind, "RELEASE", **keys)
 
     def point_at(self, side: int, position: Any) -> Steps:
-        x, y = views.current.figures[side].pixel(np.array(position))
+        x, y = viewport.current.panes[side].pixel(np.array(position))
         self.mouse = round(x + self.region.x), round(y + self.region.y)
         yield from self.send("MOUSEMOVE", "NOTHING")
 
@@ -131,11 +132,11 @@ def job() -> Steps:
     driver.call(meshkin.match)
     yield from driver.shot("matching")
     yield from driver.key("ESC")
-    assert not jobs.running and not blender.data.objects["Target"].meshkin.match and views.current
+    assert not status.running and not blender.data.objects["Target"].meshkin.match and viewport.current
     driver.call(meshkin.match)
     yield from driver.finish("The match")
     yield from driver.point_at(1, (0.12, 0, 1.25))
-    assert views.current.style == "CHECKER" and views.current.probe
+    assert viewport.current.style == "CHECKER" and viewport.current.probe
     yield from driver.shot("checker")
     driver.call(meshkin.suggest_landmark)
     yield from driver.finish("Suggesting")
@@ -148,9 +149,9 @@ def job() -> Steps:
     yield from driver.shot("test-pose")
     driver.call(meshkin.preview, style="COLOURS")
     yield from driver.finish("Colours")
-    for side, figure in enumerate(views.current.figures):
+    for side, pane in enumerate(viewport.current.panes):
         yield from driver.point_at(
-            side, figure.vertices[(figure.vertices[:, 2] - np.abs(figure.vertices[:, 0])).argmax()] - [0, 0, 0.09]
+            side, pane.vertices[(pane.vertices[:, 2] - np.abs(pane.vertices[:, 0])).argmax()] - [0, 0, 0.09]
         )
         for _ in range(7):
             yield from driver.send("WHEELUPMOUSE")
@@ -161,7 +162,7 @@ def job() -> Steps:
     blender.data.objects["Source"].hide_set(True)
     yield from driver.send("MOUSEMOVE", "NOTHING")
     yield from driver.shot("transferred")
-    assert blender.data.objects["Target"].find_armature() and not views.current
+    assert blender.data.objects["Target"].find_armature() and not viewport.current
     yield from driver.key("Z", ctrl=True)
     assert not blender.data.objects["Target"].vertex_groups and "Target rig" not in blender.data.objects
     yield from driver.shot("undone")
@@ -179,12 +180,12 @@ def tick() -> float:
         return 0.02
     except StopIteration:
         print("The whole job went through.")
-        status = 0
+        exit_status = 0
     except Exception:
         traceback.print_exc()
-        status = 1
+        exit_status = 1
     sys.stdout.flush()
-    os._exit(status)
+    os._exit(exit_status)
 
 
 if __name__ == "__main__":

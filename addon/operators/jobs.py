@@ -3,7 +3,6 @@
 import importlib
 import threading
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -11,6 +10,7 @@ import bpy
 from ...core.errors import MeshkinError
 from ...core.runtime.progress import silent
 from ...core.runtime.worker.client import Call, Worker
+from ..ui import status
 
 PACKAGE = __name__.removesuffix(".addon.operators.jobs")
 _TICK = 0.02  # seconds
@@ -22,13 +22,6 @@ SLOW_IMPORTS = ("core.request", "core.transfer.job")
 Steps = Generator[Call | None, Any, str]
 
 
-@dataclass
-class Status:
-    done: float = 0
-    doing: str = "Starting"
-
-
-running: Status | None = None
 _worker: Worker | None = None
 
 
@@ -93,9 +86,9 @@ class JobOperator:
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        if running:
+        if status.running:
             cls.poll_message_set("Meshkin is at work. Wait, or press Esc")
-        return running is None
+        return status.running is None
 
     def execute(self, context: Any) -> set[Any]:
         return self.wait(context)
@@ -104,7 +97,8 @@ class JobOperator:
         return self.wait(context) if bpy.app.background else self.begin(context)
 
     def wait(self, context: Any) -> set[Any]:
-        self.is_here, result = not self.python(), None
+        self.is_here = not self.python()
+        result = None
         steps = self.steps()
         try:
             while True:
@@ -113,11 +107,12 @@ class JobOperator:
                 elif self.is_here:
                     result = call.function(*call.arguments, progress=silent)
                 else:
-                    (own := worker(self.python())).start(call)
+                    own = worker(self.python())
+                    own.start(call)
                     result = own.poll(silent, wait=True)[1]
                     self._warnings += tuple(own.warnings)
         except (StopIteration, MeshkinError) as end:
-            return self._ended(end)
+            return self._report_end(end)
         except BaseException:
             stop_worker()
             raise
@@ -125,17 +120,17 @@ class JobOperator:
             steps.close()
 
     def begin(self, context: Any) -> set[Any]:
-        global running
         self._loading = threading.Thread(target=import_slow_modules)
         self._loading.start()
-        self._steps, running = self.steps(), Status()
+        self._steps = self.steps()
+        status.running = status.Status()
         self._busy: Worker | None = None
         self._timer = context.window_manager.event_timer_add(_TICK, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> set[Any]:
-        if running is None or (event.type == "ESC" and event.value == "PRESS"):
+        if status.running is None or (event.type == "ESC" and event.value == "PRESS"):
             self.cancel(context)
             self.report({"INFO"}, "Cancelled. Nothing was changed")
             return {"CANCELLED"}
@@ -143,7 +138,7 @@ class JobOperator:
             # Between two reads of the scene, nothing may edit it.
             return {"PASS_THROUGH" if self._busy or self._loading.is_alive() else "RUNNING_MODAL"}
         try:
-            finished, result = self._busy.poll(_show) if self._busy else (True, None)
+            finished, result = self._busy.poll(status.set_progress) if self._busy else (True, None)
             if finished:
                 self._warnings += tuple(self._busy.warnings if self._busy else ())
                 self._busy = None
@@ -155,42 +150,22 @@ class JobOperator:
             self.cancel(context)
             if not isinstance(end, StopIteration | MeshkinError):
                 raise
-            return self._ended(end)
-        _redraw(context, f"Meshkin: {running.doing}, {running.done:.0%}. Esc cancels")
+            return self._report_end(end)
+        status.redraw(context)
         return {"PASS_THROUGH"}
 
     def cancel(self, context: Any) -> None:
-        global running
         if self._busy:
             stop_worker(wait=True)  # as the steps may have its files to remove
-        running = None
+        status.running = None
         self._steps.close()
         context.window_manager.event_timer_remove(self._timer)
-        _redraw(context, None)
+        status.redraw(context)
 
-    def _ended(self, end: StopIteration | MeshkinError) -> set[Any]:
+    def _report_end(self, end: StopIteration | MeshkinError) -> set[Any]:
         if isinstance(end, MeshkinError):
             self.report({"ERROR"}, str(end))
             return {"CANCELLED"}
         if text := " ".join(filter(None, [*dict.fromkeys(self._warnings), end.value])):
             self.report({"WARNING" if self._warnings else self.severity}, text)
         return {"FINISHED"}
-
-
-def _show(done: float, doing: str) -> None:
-    if running:
-        running.done, running.doing = done, doing
-
-
-_shown: str | None = None
-
-
-def _redraw(context: Any, text: str | None) -> None:
-    global _shown
-    if text != _shown and context.workspace:
-        _shown = text
-        context.workspace.status_text_set(text)
-        for area in context.screen.areas if context.screen else []:
-            for region in area.regions:
-                if region.type == "UI" or area.type == "PREFERENCES":
-                    region.tag_redraw()

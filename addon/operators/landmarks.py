@@ -8,9 +8,9 @@ from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringPro
 
 from ...core.errors import MeshkinError
 from ..scene.names import free_name, landmark_names
+from ..ui.properties import MatchProperties
 from .jobs import Steps
-from .properties import MatchProperties
-from .transfer import PairOperator
+from .pair import PairOperator
 
 _UNDO: Any = {"UNDO"}
 
@@ -81,20 +81,10 @@ class MESHKIN_OT_suggest_landmark(PairOperator, MatchProperties, bpy.types.Opera
     bl_options = _UNDO
 
     def steps(self) -> Steps:
-        from ..scene.landmarks import nearest_point, place
-        from ..ui.view import show
-        from .steps import matched
+        from .previews import suggest_landmark
 
-        pairing = self.pairing()
-        request, found = yield from matched(pairing)
-        # An older map has only the second.
-        if (vertex := max(found.weakest, found.next_landmark)) < 0:
-            return "This match needs no landmark"
-        with pairing.unchanged(request) as subjects:
-            name = free_name(subjects.objects())
-            place(subjects.seen, name, nearest_point(subjects.seen, request.target.vertices[vertex]))
-        yield from show(pairing, "CONFIDENCE", active=name)
-        return f"Click landmark {name} on the source"
+        name = yield from suggest_landmark(self.pairing())
+        return f"Click landmark {name} on the source" if name else "This match needs no landmark"
 
 
 class FileOperator(QuickOperator):

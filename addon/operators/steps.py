@@ -1,81 +1,43 @@
 """The steps of a match and of a transfer, for operators to run. The match is kept on the target."""
 
 import base64
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Generator
 from typing import Any
 
-from ...core.errors import MeshkinError
 from ...core.matching.correspondence import Correspondence
-from ...core.options.match import SceneMatchOptions
 from ...core.options.transfer import Choices
 from ...core.request import Request
 from ...core.runtime.worker.client import Call
 from ...core.transfer.job import carry
-from ..scene.landmarks import paired_landmarks
 from ..scene.linking import is_linked
-from ..scene.names import PICKED, named_objects
-from ..scene.records import unnumbered
 from ..scene.stored import kept_on, largest, steering, topologies, writable
-from ..scene.subjects import Subjects, read_subjects
+from ..scene.subjects import read_subjects
 from ..scene.transaction import all_or_nothing
 from ..transfer.plan import Plan
 from ..transfer.write import transfer, write
+from ..ui.pairing import Pairing
 from .jobs import device_call
-from .properties import parse_values
-
-_NO_NAMES = ("Collection", PICKED)  # of collections, which say nothing of the character
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """A source and a target by name, which holds through an undo, and how they are to be matched."""
-
-    source: str
-    target: str
-    choices: dict[str, Any]
-
-    def objects(self) -> tuple[list[Any], list[Any]]:
-        return named_objects(self.source, "source"), named_objects(self.target, "target")
-
-    def request(self, subjects: Subjects) -> Request:
-        options = parse_values(self.choices, SceneMatchOptions)
-        landmarks = paired_landmarks(subjects.source, subjects.seen)
-        return subjects.request(options.posed, landmarks=landmarks, garment=options.garment, **options.request_fields())
-
-    @contextmanager
-    def unchanged(self, request: Request) -> Iterator[Subjects]:
-        name = self.target.removesuffix("/")
-        with read_subjects(*self.objects(), "" if unnumbered(name) in _NO_NAMES else name) as subjects:
-            if self.request(subjects).digest() != request.digest():
-                raise self.changed()
-            yield subjects
-
-    def changed(self) -> MeshkinError:
-        return MeshkinError(f"{self.source} or {self.target} changed while Meshkin was at work. Try again.")
-
 
 Match = tuple[Request, Correspondence]
 
 
-def matched(pairing: Pairing) -> Generator[Call | None, Any, Match]:
-    (request, found), facts = yield from _looked_up(pairing)
-    _keep(pairing, facts)
+def run_match(pairing: Pairing) -> Generator[Call | None, Any, Match]:
+    (request, found), facts = yield from _find_match(pairing)
+    _store_match(pairing, facts)
     return request, found
 
 
-def transferred(
+def run_transfer(
     pairing: Pairing, choices: Choices, is_here: bool
 ) -> Generator[Call | None, Any, tuple[str, Correspondence]]:
     """What was written, and the match. That is kept only afterwards, so that a failure leaves nothing behind."""
-    (request, found), facts = yield from _looked_up(pairing)
-    written = yield from _written(pairing, request, found, choices, is_here)
-    _keep(pairing, facts)
+    (request, found), facts = yield from _find_match(pairing)
+    written = yield from _write(pairing, request, found, choices, is_here)
+    _store_match(pairing, facts)
     return written, found
 
 
-def _looked_up(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, dict[str, Any]]]:
+def _find_match(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, dict[str, Any]]]:
     """The stored match if nothing that decides it has changed, and otherwise a new one; and what to store of it."""
     sources, targets = pairing.objects()
     with read_subjects(sources, targets) as subjects:
@@ -99,14 +61,14 @@ def _looked_up(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, dic
     }
 
 
-def _keep(pairing: Pairing, facts: dict[str, Any]) -> None:
+def _store_match(pairing: Pairing, facts: dict[str, Any]) -> None:
     if not is_linked(item := largest(pairing.objects()[1])):
         store = writable(item)
         for name, value in facts.items():
             setattr(store, name, value)
 
 
-def _written(
+def _write(
     pairing: Pairing, request: Request, found: Correspondence, choices: Choices, is_here: bool
 ) -> Generator[Call | None, Any, str]:
     back = (yield device_call(Request.matched, request.reversed())) if choices.shape == "RETOPOLOGY" else None

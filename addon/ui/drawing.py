@@ -13,7 +13,7 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from .figure import Figure
+from .pane import Pane
 
 STYLES = {"PLAIN": 0, "COLOURS": 1, "CHECKER": 2, "CONFIDENCE": 3, "POSE": 2}
 RADIUS = 10  # of a marker, in the interface's units
@@ -63,22 +63,22 @@ def clear() -> None:
     gpu.state.depth_mask_set(False)
 
 
-def draw_figure(figure: Figure, style: str, width: int, height: int) -> None:
+def draw_pane(pane: Pane, style: str, width: int, height: int) -> None:
     shader: Any = _shader()
-    if figure.batch is None:
-        content: Any = {"position": figure.vertices.astype(np.float32), "value": figure.values.astype(np.float32)}
-        indices: Any = figure.triangles.astype(np.int32)
-        figure.batch = batch_for_shader(shader, "TRIS", content, indices=indices)
+    if pane.batch is None:
+        content: Any = {"position": pane.vertices.astype(np.float32), "value": pane.values.astype(np.float32)}
+        indices: Any = pane.triangles.astype(np.int32)
+        pane.batch = batch_for_shader(shader, "TRIS", content, indices=indices)
     shader.bind()
-    shader.uniform_float("matrix", Matrix(figure.matrix(width, height).tolist()))
-    shader.uniform_float("light", (np.array([-0.3, 0.4, 0.87]) @ figure.turn).tolist())
+    shader.uniform_float("matrix", Matrix(pane.matrix(width, height).tolist()))
+    shader.uniform_float("light", (np.array([-0.3, 0.4, 0.87]) @ pane.rotation).tolist())
     shader.uniform_int("style", STYLES[style])
     whole = gpu.state.scissor_get()
     gpu.state.scissor_test_set(True)
-    gpu.state.scissor_set(*(int(side) for side in figure.box))
+    gpu.state.scissor_set(*(int(side) for side in pane.box))
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(True)
-    figure.batch.draw(shader)
+    pane.batch.draw(shader)
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")
     gpu.state.scissor_set(*whole)
@@ -86,8 +86,8 @@ def draw_figure(figure: Figure, style: str, width: int, height: int) -> None:
 
 def draw_disc(pixel: np.ndarray, radius: float, colour: tuple[float, ...]) -> None:
     angles = np.linspace(0, 2 * np.pi, 25)
-    rim = pixel + radius * unit_size() * np.column_stack([np.cos(angles), np.sin(angles)])
-    fan = np.stack([np.broadcast_to(pixel, rim[1:].shape), rim[:-1], rim[1:]], axis=1).reshape(-1, 2)
+    outline = pixel + radius * unit_size() * np.column_stack([np.cos(angles), np.sin(angles)])
+    fan = np.stack([np.broadcast_to(pixel, outline[1:].shape), outline[:-1], outline[1:]], axis=1).reshape(-1, 2)
     shader: Any = gpu.shader.from_builtin("UNIFORM_COLOR")
     shader.uniform_float("color", colour)
     gpu.state.blend_set("ALPHA")

@@ -6,11 +6,10 @@ from typing import Any
 import bpy
 
 from ...core.errors import MeshkinError
-from ..operators import jobs
-from ..operators import view as view_operators
-from ..operators.properties import MatchProperties, read_values
 from ..scene.names import landmark_names, named_objects
 from ..scene.stored import kept_on, largest, steering, topologies
+from . import status, viewport
+from .properties import MatchProperties, read_values
 
 _MOST_ROWS = 24
 
@@ -25,7 +24,9 @@ class Section(bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         self.layout.use_property_decorate = False
-        self.settings, self.sources, self.targets, self.problem = context.scene.meshkin, [], [], ""
+        self.settings = context.scene.meshkin
+        self.sources, self.targets = [], []
+        self.problem = ""
         try:
             self.sources, self.targets = (
                 named_objects(self.settings.picked(role), role) for role in ("source", "target")
@@ -69,17 +70,19 @@ class MESHKIN_PT_landmarks(Section):
     def lay_out(self, layout: Any) -> None:
         layout.enabled = not self.problem
         row = layout.row(align=True)
-        if view_operators.current:
+        if viewport.current:
             row.operator("meshkin.close_view", text="Done", icon="CHECKMARK", depress=True)
         else:
             row.operator("meshkin.preview", text="Place", icon="ADD").style = "PLAIN"
         row.operator("meshkin.suggest_landmark")
         row.prop(self.settings, "mirror_landmarks", text="", icon="MOD_MIRROR")
         row.menu("MESHKIN_MT_landmarks", text="", icon="DOWNARROW_HLT")
-        ours, theirs, names = map(landmark_names, (self.sources, self.targets, self.sources + self.targets))
+        on_source, on_target = landmark_names(self.sources), landmark_names(self.targets)
+        names = landmark_names(self.sources + self.targets)
         column = layout.box().column(align=True) if names else layout
         for name in names[:_MOST_ROWS]:
-            row, lacking = column.row(), "source" if name not in ours else "target" if name not in theirs else ""
+            row = column.row()
+            lacking = "source" if name not in on_source else "target" if name not in on_target else ""
             text = f"{name}: not on the {lacking}" if lacking else name
             row.label(text=text, icon="RADIOBUT_OFF" if lacking else "RADIOBUT_ON", translate=False)
             row.operator("meshkin.remove_landmark", text="", icon="X", emboss=False).name = name
@@ -103,16 +106,17 @@ class MESHKIN_PT_match(Section):
 
     def lay_out(self, layout: Any) -> None:
         self.big_button("meshkin.match", "MOD_DATA_TRANSFER")
-        if jobs.running:
-            layout.progress(factor=jobs.running.done, text=f"{jobs.running.doing} (Esc cancels)")
+        if status.running:
+            layout.progress(factor=status.running.done, text=f"{status.running.doing} (Esc cancels)")
         elif not self.problem:
             text, icon = self._state()
             lines = layout.column(align=True)
             for number, line in enumerate(textwrap.wrap(text, _LINE)):
                 lines.label(text=line, icon="BLANK1" if number else icon)
-        grid, view = layout.grid_flow(columns=2, align=True, row_major=True), view_operators.current
+        view = viewport.current
+        grid = layout.grid_flow(columns=2, align=True, row_major=True)
         grid.enabled = not self.problem
-        for style, name, _ in view_operators.STYLES[1:]:
+        for style, name, _ in viewport.STYLES[1:]:
             grid.operator("meshkin.preview", text=name, depress=bool(view and view.style == style)).style = style
         column = layout.column(align=True)
         column.enabled = not self.problem

@@ -1,36 +1,28 @@
 """The source and the target side by side, for landmarks and previews. It is drawn from copies, so no object moves."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import bpy
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...core.checks.trial_pose import trial_pose
-from ...core.errors import MeshkinError
 from ...core.geometry.surface_points import SurfacePoint
 from ...core.matching.correspondence import Correspondence
-from ...core.runtime.worker.client import Call
-from ..operators import view as view_operators
-from ..operators.steps import Pairing, matched
-from ..scene.armature import read_bones
 from ..scene.landmarks import place, read_landmarks, remove
 from ..scene.names import free_name
 from ..scene.stored import steering, topologies
 from ..scene.subjects import read_subjects
-from ..scene.vertex_groups import read_groups
 from . import drawing
-from .figure import Figure
+from .pairing import Pairing
+from .pane import Pane
 
 
 @dataclass(eq=False)
 class View:
     pairing: Pairing
     style: str
-    figures: tuple[Figure, Figure]
+    panes: tuple[Pane, Pane]
     topologies: str
     found: Correspondence | None
     active: str = ""  # a landmark
@@ -44,23 +36,26 @@ class View:
             raise self.pairing.changed()
         if (now := steering(sources + targets, {})) != self.steering:
             with read_subjects(sources, targets) as subjects:
-                for figure, character in zip(self.figures, (subjects.source, subjects.seen), strict=True):
-                    figure.markers = read_landmarks(character)
+                for pane, character in zip(self.panes, (subjects.source, subjects.seen), strict=True):
+                    pane.markers = read_landmarks(character)
             self.steering = now
+
+    def copy_zoom(self, other: "View") -> None:
+        for old, new in zip(other.panes, self.panes, strict=True):
+            if old.zoom != 1:
+                new.centre, new.zoom, new.extent = old.centre, old.zoom, old.extent
 
     def waiting(self, side: int) -> str | None:
         """The landmark that the next click on this side is for: one that only the other side has."""
-        names = [name for name in self.figures[1 - side].markers if name not in self.figures[side].markers]
+        names = [name for name in self.panes[1 - side].markers if name not in self.panes[side].markers]
         return self.active if self.active in names else next(iter(names), None)
 
     def marker_at(self, side: int, pixel: np.ndarray) -> str | None:
-        figure = self.figures[side]
-        gaps = {
-            name: np.linalg.norm(figure.pixel(figure.position(one)) - pixel) for name, one in figure.markers.items()
-        }
+        pane = self.panes[side]
+        gaps = {name: np.linalg.norm(pane.pixel(pane.position(one)) - pixel) for name, one in pane.markers.items()}
         near = [name for name, gap in gaps.items() if gap < 1.2 * drawing.RADIUS * drawing.unit_size()]
         return min(
-            (name for name in near if not figure.is_hidden(figure.position(figure.markers[name]))),
+            (name for name in near if not pane.is_hidden(pane.position(pane.markers[name]))),
             key=gaps.__getitem__,
             default=None,
         )
@@ -72,7 +67,7 @@ class View:
     def keep(self, side: int, name: str, mirrored: bool) -> None:
         """Store a marker that has been put down."""
         with read_subjects(*self.pairing.objects()) as subjects:
-            place((subjects.source, subjects.seen)[side], name, self.figures[side].markers[name], mirrored)
+            place((subjects.source, subjects.seen)[side], name, self.panes[side].markers[name], mirrored)
         self.refresh()
 
     def delete(self, name: str) -> None:
@@ -81,11 +76,12 @@ class View:
         self.refresh()
 
     def point_at(self, side: int | None, point: SurfacePoint | None) -> None:
-        """Show where a point lands on the other mesh."""
-        (source, target), self.probe = self.figures, None
+        """Show where a point is matched on the other mesh."""
+        source, target = self.panes
+        self.probe = None
         if self.found and point and side == 1:
             self.probe = (
-                np.array(point.barycentric) @ self._landed[target.triangles[point.triangle]],
+                np.array(point.barycentric) @ self._mapped[target.triangles[point.triangle]],
                 target.position(point),
             )
         elif self.found and point:
@@ -94,74 +90,54 @@ class View:
     def lay_out(self, area: Any, region: Any) -> None:
         """In the part of the region that the toolbar and the sidebar leave free."""
         left, right = 0, region.width
-        for other in (other for other in area.regions if other.type in ("TOOLS", "UI") and other.width > 1):
+        for other in area.regions:
+            if other.type not in ("TOOLS", "UI") or other.width <= 1:
+                continue
             start = other.x - region.x
-            left, right = (
-                (max(left, start + other.width), right) if start < region.width / 2 else (left, min(right, start))
-            )
+            if start < region.width / 2:
+                left = max(left, start + other.width)
+            else:
+                right = min(right, start)
         bottom, top = 32 * drawing.unit_size(), region.height - 90 * drawing.unit_size()
-        for side, figure in enumerate(self.figures):
-            figure.box = np.array([left + side * (right - left) / 2, bottom, (right - left) / 2, top - bottom]).clip(1)
-            figure.turn = np.array(region.data.view_rotation.to_matrix()).T
+        for side, pane in enumerate(self.panes):
+            pane.box = np.array([left + side * (right - left) / 2, bottom, (right - left) / 2, top - bottom]).clip(1)
+            pane.rotation = np.array(region.data.view_rotation.to_matrix()).T
 
     def draw(self, area: Any, region: Any) -> None:
         self.lay_out(area, region)
         drawing.clear()
-        for side, figure in enumerate(self.figures):
-            drawing.draw_figure(
-                figure, "PLAIN" if (self.style, side) == ("CONFIDENCE", 0) else self.style, region.width, region.height
-            )
-            for name, point in figure.markers.items():
-                if figure.holds(pixel := figure.pixel(position := figure.position(point))):
-                    drawing.draw_marker(pixel, name, name == self.active, figure.is_hidden(position))
-            if self.probe and figure.holds(pixel := figure.pixel(self.probe[side])):
-                drawing.draw_disc(pixel, 6, (0, 0, 0, 1))
-                drawing.draw_disc(pixel, 4, (1, 1, 1, 0.4 if figure.is_hidden(self.probe[side]) else 1))
-            title = f"{('Source', 'Target')[side]}: {figure.name}"
-            title = f"Click landmark {name} on {figure.name}" if (name := self.waiting(side) or "") else title
-            middle = figure.box[:2] + figure.box[2:] * [0.5, 1] + [0, 12 * drawing.unit_size()]
-            drawing.draw_text(middle, title, 14, drawing.marker_colour(name) if name else (0.9, 0.9, 0.9, 1))
+        for side, pane in enumerate(self.panes):
+            style = "PLAIN" if self.style == "CONFIDENCE" and side == 0 else self.style
+            drawing.draw_pane(pane, style, region.width, region.height)
+            self._draw_points(side)
+            self._draw_title(side)
         hint = "Click: place    Drag: move    X: delete    Wheel: zoom    Home: frame    Esc: close"
-        drawing.draw_text(np.array([self.figures[1].box[0], 16 * drawing.unit_size()]), hint, 11, (0.65, 0.65, 0.65, 1))
+        drawing.draw_text(np.array([self.panes[1].box[0], 16 * drawing.unit_size()]), hint, 11, (0.65, 0.65, 0.65, 1))
+
+    def _draw_points(self, side: int) -> None:
+        pane = self.panes[side]
+        for name, point in pane.markers.items():
+            position = pane.position(point)
+            pixel = pane.pixel(position)
+            if pane.holds(pixel):
+                drawing.draw_marker(pixel, name, name == self.active, pane.is_hidden(position))
+        if self.probe and pane.holds(pixel := pane.pixel(self.probe[side])):
+            drawing.draw_disc(pixel, 6, (0, 0, 0, 1))
+            drawing.draw_disc(pixel, 4, (1, 1, 1, 0.4 if pane.is_hidden(self.probe[side]) else 1))
+
+    def _draw_title(self, side: int) -> None:
+        pane = self.panes[side]
+        middle = pane.box[:2] + pane.box[2:] * [0.5, 1] + [0, 12 * drawing.unit_size()]
+        if name := self.waiting(side):
+            drawing.draw_text(middle, f"Click landmark {name} on {pane.name}", 14, drawing.marker_colour(name))
+        else:
+            drawing.draw_text(middle, f"{('Source', 'Target')[side]}: {pane.name}", 14)
 
     @cached_property
-    def _landed(self) -> np.ndarray:
+    def _mapped(self) -> np.ndarray:
         assert self.found
-        return self.found.carry(self.figures[0].vertices)
+        return self.found.carry(self.panes[0].vertices)
 
     @cached_property
     def _nearest(self) -> cKDTree:
-        return cKDTree(self._landed, balanced_tree=False)
-
-
-def show(pairing: Pairing, style: str, active: str = "") -> Generator[Call | None, Any, View]:
-    """Make the view, and open it if there is a window."""
-    found = None
-    if style == "PLAIN":
-        with read_subjects(*pairing.objects()) as subjects:
-            request = pairing.request(subjects)
-    else:
-        request, found = yield from matched(pairing)
-    meshes = request.source, request.target
-    points, places = [mesh.vertices for mesh in meshes], request.source.vertices - request.source.vertices.mean(axis=0)
-    values = [places / request.source.size(), np.zeros_like(points[1])]
-    if found:
-        values[1] = np.tile(found.confidence[:, None], 3) if style == "CONFIDENCE" else found.carry(values[0])
-    if style == "POSE":
-        with pairing.unchanged(request) as subjects:
-            if not (armature := subjects.source.armature()):
-                raise MeshkinError(f"{request.source.name} has no armature to pose.")
-            weights = read_groups(subjects.source, armature).columns(armature.data.bones.keys())
-            call = Call(trial_pose, (found, subjects.source.mesh, request.target, read_bones(armature), weights))
-        points = yield call
-    names = (name.removesuffix("/") for name in (pairing.source, pairing.target))
-    first, second = (
-        Figure(name, own, mesh.triangles, shown)
-        for name, own, mesh, shown in zip(names, points, meshes, values, strict=True)
-    )
-    sources, targets = pairing.objects()
-    view = View(pairing, style, (first, second), topologies(sources + targets), found, active)
-    view.refresh()
-    if not bpy.app.background:
-        view_operators.open_view(view)
-    return view
+        return cKDTree(self._mapped, balanced_tree=False)
