@@ -68,7 +68,8 @@ def _usual_places() -> list[Path]:
 def _library_path(program: str) -> list[str]:
     """Blender's own folders, with those of the add-on's wheels if it is installed, and then this command's.
 
-    Ours hold the mesh readers, which are pure Python. They hold scipy and libigl too, but only for a like Python.
+    The command's folders hold the mesh readers, which are pure Python. They hold scipy and libigl too, but only for a
+    like Python.
     """
     try:
         done = subprocess.run(

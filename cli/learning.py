@@ -14,7 +14,7 @@ def _file(text: str) -> Any:
     return typer.Option(help=text, exists=True, dir_okay=False)
 
 
-def train(
+def train_model(
     folder: Annotated[Path, typer.Argument(help="The meshes, at any depth.", exists=True, file_okay=False)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.", dir_okay=False)] = Path(
         "model.npz"
@@ -37,19 +37,20 @@ def train(
     ] = "",
 ) -> None:
     """Fine-tune the network on your own meshes. Run again after an interruption, it carries on."""
-    from ..core.training import train as training
+    from ..core.training.train import FEWEST_MESHES, MOST_MESHES, train
     from .library import Folder, mesh_files
 
     check_output(output, (MAP,), *filter(None, [start]))
     if output.exists() and not force:
         raise typer.BadParameter(f"{output} exists already. Choose another name, or pass --force.")
-    if not training.FEWEST_MESHES <= len(paths := mesh_files(folder)) <= training.MOST_MESHES:
-        limits = f"{training.FEWEST_MESHES} to {training.MOST_MESHES:,}"
+    paths = mesh_files(folder)
+    if not FEWEST_MESHES <= len(paths) <= MOST_MESHES:
+        limits = f"{FEWEST_MESHES} to {MOST_MESHES:,}"
         raise typer.BadParameter(f"{folder} holds {len(paths):,} mesh files, and training takes from {limits}.")
     options: dict[str, Any] = {"steps": steps, "loss": loss, "labels": labels, "network": network, "start": start}
     with reporting() as progress:
         meshes = Folder(paths, labels in ("auto", "rigs"), blender)
-        done = training.train(meshes, output, **options, seed=seed, device=device, progress=progress)
+        done = train(meshes, output, **options, seed=seed, device=device, progress=progress)
     learned = f"{len(paths) - len(done.held_back)} meshes, {done.labelled} of them labelled"
     resumed = f", carrying on from step {done.resumed_at}" * bool(done.resumed_at)
     finish(f"Wrote {output} and {done.curve} from {learned}{resumed}. {done.verdict()}", not done.best_step)

@@ -55,9 +55,9 @@ def match(
     check_output(output, (MAP,), source, target, *settings.files())
     check_output(preview, (".png",))
     with reporting() as progress:
-        task = Task(source, target, output, settings, **_previewing(preview))
+        task = Task(source, target, output, settings, **_preview_fields(preview))
         if settings.may_start_gpu():  # whose driver may take the process down
-            result = _supervised(task, None, progress)
+            result = _run_supervised(task, None, progress)
         else:
             found, result = match_files(task, progress)
             found.save(output)
@@ -87,9 +87,9 @@ def transfer(
     check_output(output, WRITABLE, source, target)
     check_output(save_map, (MAP,), *settings.files())
     check_output(preview, (".png",))
-    task = Task(source, target, output, settings, save_map, **_previewing(preview))
+    task = Task(source, target, output, settings, save_map, **_preview_fields(preview))
     with reporting() as progress:
-        result = _supervised(task, blender, progress, verbose)
+        result = _run_supervised(task, blender, progress, verbose)
         _draw(preview, result)
     finish(f"Wrote {output} with {result.carried}. {result.verdict}", result.doubtful)
 
@@ -118,7 +118,7 @@ def batch(
 ) -> None:
     """Transfer one source onto many targets, and report on each. Run again, it does only what is left."""
     from .batch.plan import FORMATS, Batch, TargetSpec, suffix_of
-    from .batch.run import Means, run_batch
+    from .batch.run import RunOptions, run_batch
 
     is_job_file = source.suffix.lower() == ".toml"
     if is_job_file == bool(targets) or not (is_job_file or output):
@@ -132,7 +132,9 @@ def batch(
             job = read_job(source)
         else:
             job = Batch(source, [TargetSpec(path) for path in targets or []])
-        report = run_batch(job.overridden(output, kind, given), Means(jobs, scheduler, timeout, blender), force, _say)
+        report = run_batch(
+            job.override(output, kind, given), RunOptions(jobs, scheduler, timeout, blender), force, _say
+        )
     counts = report.counts()
     raise typer.Exit(FAILED if counts["failed"] or counts["pending"] else DOUBTFUL if counts["doubtful"] else 0)
 
@@ -171,34 +173,34 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Score maps against .vts truth: the mean geodesic miss, in hundredths of the root of the source's area."""
-    from .scores import Benchmark, table
+    from .scores import Benchmark, format_scores
 
     if not (meshes or (source and target)):
         raise typer.BadParameter("Give --meshes, or --source and --target.")
     check_formats(MESHES, *filter(None, (source, target)))
     with failing():
         benchmark = Benchmark(meshes, source, target, truth, first)
-        typer.echo(table([benchmark.score(path) for path in maps], as_json))
+        typer.echo(format_scores([benchmark.score(path) for path in maps], as_json))
 
 
-app.command()(learning.train)
+app.command("train")(learning.train_model)
 app.command("filter")(learning.filter_map)
 
 
-def _previewing(path: Path | None) -> dict[str, Any]:
+def _preview_fields(path: Path | None) -> dict[str, Any]:
     return {"preview": path, "picture_size": _PREVIEW_SIZE, "backs": True} if path else {}
 
 
-def _supervised(task: Any, blender: str | None, progress: Progress, verbose: bool = False) -> Any:
+def _run_supervised(task: Any, blender: str | None, progress: Progress, verbose: bool = False) -> Any:
     """Do the task in a worker: in a Blender, or with None in plain Python."""
     from ..core.runtime.worker.client import Call
     from .supervisor import Host, Supervisor
-    from .work import performing, prepare
+    from .work import prepare, task_call
 
     with Supervisor(Host(blender)) as supervisor:
         try:
             supervisor.run(Call(prepare, (task,)), task.source)
-            result = supervisor.run(performing(task), task.target, progress=progress)
+            result = supervisor.run(task_call(task), task.target, progress=progress)
         finally:
             typer.echo(supervisor.log() if verbose else "", nl=False, err=True)
         for text in supervisor.worker.warnings:

@@ -21,13 +21,15 @@ _SAME = 1e-3  # at unit area
 
 
 @dataclass(frozen=True)
-class Side:
+class NumberedMesh:
+    """The source or the target, with both Blender's vertex numbers and its file's."""
+
     path: Path
     names: tuple[str, ...]
     mesh: Mesh  # as Blender has it
 
     @cached_property
-    def own(self) -> MeshFile | None:
+    def file(self) -> MeshFile | None:
         """As `meshkin match` reads it, if that can."""
         with suppress(MeshkinError):
             return read_mesh_file(self.path, self.names) if self.path.suffix.lower() in MESHES else None
@@ -35,29 +37,29 @@ class Side:
 
     def as_in_file(self) -> Mesh:
         """With the file's own numbers, standing where Blender puts it."""
-        return laid_over(self.own.mesh, self.own.pieces, self.mesh) if self.own else self.mesh
+        return laid_over(self.file.mesh, self.file.pieces, self.mesh) if self.file else self.mesh
 
 
-def fitting_map(path: Path, source: Side, target: Side) -> Correspondence:
+def load_map(path: Path, source: NumberedMesh, target: NumberedMesh) -> Correspondence:
     """A stored map, for the meshes as Blender has them."""
     found = Correspondence.load(path)
     if not (found.source_fingerprint and found.target_fingerprint):
         raise MeshkinError(f"{path} does not say which meshes it is for, so it may be stale. Match them again.")
-    ours = _matched(path, found.source_fingerprint, source, "source")
-    theirs = _matched(path, found.target_fingerprint, target, "target")
-    if (len(ours.vertices), len(theirs.vertices)) != (found.source_vertex_count, len(found.corners)):
+    source_mesh = _find_numbering(path, found.source_fingerprint, source, "source")
+    target_mesh = _find_numbering(path, found.target_fingerprint, target, "target")
+    if (len(source_mesh.vertices), len(target_mesh.vertices)) != (found.source_vertex_count, len(found.corners)):
         raise MeshkinError(f"{path} is damaged: its size is not that of its meshes.")
-    if ours is not source.mesh or not _has_own_triangles(found, ours):
-        found = with_source(found, ours, source.mesh)
-    return found if theirs is target.mesh else with_target(found, theirs, target.mesh)
+    if source_mesh is not source.mesh or not _has_own_triangles(found, source_mesh):
+        found = with_source(found, source_mesh, source.mesh)
+    return found if target_mesh is target.mesh else with_target(found, target_mesh, target.mesh)
 
 
-def _matched(path: Path, fingerprint: str, side: Side, role: str) -> Mesh:
-    if fingerprint == side.mesh.fingerprint():
-        return side.mesh
-    if side.own and fingerprint in side.own.fingerprints():
-        return side.as_in_file()
-    raise MeshkinError(f"{path} is stale: {side.path} is not the {role} that it was made for. Match them again.")
+def _find_numbering(path: Path, fingerprint: str, numbered: NumberedMesh, role: str) -> Mesh:
+    if fingerprint == numbered.mesh.fingerprint():
+        return numbered.mesh
+    if numbered.file and fingerprint in numbered.file.fingerprints():
+        return numbered.as_in_file()
+    raise MeshkinError(f"{path} is stale: {numbered.path} is not the {role} that it was made for. Match them again.")
 
 
 def _has_own_triangles(found: Correspondence, source: Mesh) -> bool:
@@ -65,14 +67,14 @@ def _has_own_triangles(found: Correspondence, source: Mesh) -> bool:
     return bool(is_inside) and np.array_equal(source.triangles[found.faces], found.corners)
 
 
-def landmarks_for(path: Path, source: Side, target: Side) -> Paired:
+def load_landmarks(path: Path, source: NumberedMesh, target: NumberedMesh) -> Paired:
     """The panel writes landmark files with Blender's numbers, and `meshkin match` takes them with the files' own.
 
     The vertex counts in a landmark file tell the two apart. Where both fit and disagree, only the panel's way of
     writing it, with both counts, settles it.
     """
     readings, errors = [], []
-    for read in (lambda side: side.mesh, Side.as_in_file):
+    for read in (lambda numbered: numbered.mesh, NumberedMesh.as_in_file):
         try:
             readings.append(read_pairs(path, read(source), read(target)))
         except MeshkinError as error:
@@ -80,13 +82,14 @@ def landmarks_for(path: Path, source: Side, target: Side) -> Paired:
     if not readings:
         raise errors[0]
     if not {"source_vertex_count", "target_vertex_count"} <= json.loads(path.read_bytes()).keys():
-        for side, first, last in zip((source, target), readings[0], readings[-1], strict=True):
-            if _differ(first, last, side.mesh):
-                assert side.own
+        for numbered, first, last in zip((source, target), readings[0], readings[-1], strict=True):
+            if _differ(first, last, numbered.mesh):
+                assert numbered.file
                 raise MeshkinError(
-                    f"{path} is ambiguous: Blender numbers the vertices of {side.path} differently from the file. "
-                    f"Give it the vertex counts that it was made with (the file's is {len(side.own.mesh.vertices)}, "
-                    f"Blender's {len(side.mesh.vertices)}), or pass it to meshkin match and use --map."
+                    f"{path} is ambiguous: Blender numbers the vertices of {numbered.path} differently from the file. "
+                    "Give it the vertex counts that it was made with "
+                    f"(the file's is {len(numbered.file.mesh.vertices)}, Blender's {len(numbered.mesh.vertices)}), "
+                    "or pass it to meshkin match and use --map."
                 )
     return paired(path, source.mesh, target.mesh, *readings[0])
 

@@ -10,7 +10,7 @@ from .tasks import Result
 _MARGIN = 44
 
 
-def _halved(result: Result) -> Image.Image:
+def _halve(result: Result) -> Image.Image:
     """It is drawn at twice the size, which smooths its edges."""
     assert result.picture
     width, height, pixels = result.picture
@@ -18,13 +18,13 @@ def _halved(result: Result) -> Image.Image:
 
 
 def thumbnail(result: Result) -> bytes:
-    _halved(result).save(file := io.BytesIO(), "JPEG", quality=85, subsampling=0)
+    _halve(result).save(file := io.BytesIO(), "JPEG", quality=85, subsampling=0)
     return file.getvalue()
 
 
 def preview(result: Result) -> bytes:
     """A PNG with captions and the verdict."""
-    figures = _halved(result)
+    figures = _halve(result)
     page = Image.new("RGB", (figures.width, figures.height + 2 * _MARGIN), PAPER)
     page.paste(figures, (0, _MARGIN))
     pen, font = ImageDraw.Draw(page), ImageFont.load_default(20)

@@ -14,7 +14,7 @@ from ..addon.scene.subjects import read_subjects
 from ..addon.transfer.write import transfer
 from ..core.options.command import TransferSettings
 from ..core.runtime.progress import Progress, within
-from .numbering import Side, fitting_map, landmarks_for
+from .numbering import NumberedMesh, load_landmarks, load_map
 from .opening import naming, open_checked
 from .tasks import Digests, Result, Task, digests, result_of
 
@@ -34,20 +34,20 @@ def open_source(path: Path, names: tuple[str, ...]) -> Source:
 def transfer_files(task: Task, progress: Progress) -> Result:
     settings = task.settings
     assert isinstance(settings, TransferSettings)
-    source = open_source(task.source, settings.source_objects)
+    opened = open_source(task.source, settings.source_objects)
     # The torch that an installed Blender finds is the command's, and may be for another Python.
     device = "cpu" if bpy.app.binary_path and settings.device == "auto" else settings.device
     targets, inputs = open_checked(task.target, settings.target_objects)
-    inputs = source.inputs | inputs | digests(*settings.files())
+    inputs = opened.inputs | inputs | digests(*settings.files())
     task.check_outputs(inputs)
     with (
-        visiting(source.stash, targets) as visit,
+        visiting(opened.stash, targets) as visit,
         read_subjects(visit.meshes, targets, task.target.stem, visit.clips) as subjects,
     ):
-        ours = Side(task.source, settings.source_objects, subjects.source.mesh)
-        theirs = Side(task.target, settings.target_objects, subjects.seen.mesh)
-        found = fitting_map(settings.map, ours, theirs) if settings.map else None
-        pairs = landmarks_for(settings.landmarks, ours, theirs) if settings.landmarks else None
+        source = NumberedMesh(task.source, settings.source_objects, subjects.source.mesh)
+        target = NumberedMesh(task.target, settings.target_objects, subjects.seen.mesh)
+        found = load_map(settings.map, source, target) if settings.map else None
+        pairs = load_landmarks(settings.landmarks, source, target) if settings.landmarks else None
         with naming(task.target):
             pairs = paired_landmarks(subjects.source, subjects.seen) if pairs is None else pairs
             request = subjects.request(
@@ -58,10 +58,10 @@ def transfer_files(task: Task, progress: Progress) -> Result:
             summary = transfer(found, subjects, settings, back, within(progress, 0.5, 0.9))
     progress(0.9, "Saving")
     carried = held_in(task.output, summary, targets)
-    result = result_of(task, found, ours.mesh, theirs.mesh, carried=carried, inputs=inputs)
+    result = result_of(task, found, source.mesh, target.mesh, carried=carried, inputs=inputs)
     written = save_scene(task.output, inputs, targets)
     if task.saved_map:
-        found.between(ours.mesh, theirs.mesh).save(task.saved_map)
+        found.between(source.mesh, target.mesh).save(task.saved_map)
     return replace(result, outputs=digests(*written))
 
 

@@ -16,7 +16,7 @@ from .console import one_line
 from .meshes import read_mesh_file
 from .paths import MAP, MESHES
 
-_WITHIN = 5  # a miss that still counts as near
+_WITHIN = 5  # an error that still counts as near
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,22 @@ class Benchmark:
 
     def score(self, path: Path) -> Score:
         found = Correspondence.load(path) if path.suffix.lower() == MAP else None
-        ours, source = self._mesh(path, self.source, found.source_fingerprint if found else "", "source")
-        theirs, target = self._mesh(path, self.target, found.target_fingerprint if found else "", "target")
+        source_path, source = self._mesh(path, self.source, found.source_fingerprint if found else "", "source")
+        target_path, target = self._mesh(path, self.target, found.target_fingerprint if found else "", "target")
         nearest = found.nearest_vertices() if found else read_indices(path, source, self.first)
         if len(nearest) != len(target.vertices) or (found and found.source_vertex_count != len(source.vertices)):
-            raise MeshkinError(f"{path} does not fit {ours} and {theirs}: it is for other numbers of vertices.")
-        files = self._truth(ours), self._truth(theirs)
+            raise MeshkinError(
+                f"{path} does not fit {source_path} and {target_path}: it is for other numbers of vertices."
+            )
+        files = self._truth(source_path), self._truth(target_path)
         true, probes = read_indices(files[0], source, 1), read_indices(files[1], target, 1)
         if len(true) != len(probes):
             raise MeshkinError(
                 f"{files[0]} has {len(true):,} points and {files[1]} has {len(probes):,}. They must pair."
             )
-        misses = geodesic_misses(source, nearest[probes], true)
-        figures = float(misses.mean()), float(np.median(misses)), float((misses <= _WITHIN).mean())
-        return Score(str(path), ours.stem, theirs.stem, len(true), *figures)
+        errors = geodesic_misses(source, nearest[probes], true)
+        figures = float(errors.mean()), float(np.median(errors)), float((errors <= _WITHIN).mean())
+        return Score(str(path), source_path.stem, target_path.stem, len(true), *figures)
 
     def _mesh(self, path: Path, named: Path | None, fingerprint: str, role: str) -> tuple[Path, Mesh]:
         if not (named or fingerprint):
@@ -82,7 +84,7 @@ class Benchmark:
         return next((one for one in (path, path.with_suffix(".VTS")) if one.exists()), path)
 
 
-def table(scores: list[Score], as_json: bool) -> str:
+def format_scores(scores: list[Score], as_json: bool) -> str:
     mean = float(np.mean([score.error for score in scores]))
     if as_json:
         content = {"format": "meshkin scores", "version": 1, "error": mean, "maps": list(map(asdict, scores))}

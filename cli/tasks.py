@@ -119,9 +119,9 @@ def match_files(task: Task, progress: Progress = silent) -> tuple["Correspondenc
     from ..core.request import Request
 
     settings = task.settings
-    source, ours = read_source(task.source, settings.source_objects)
-    target, theirs = read_input(task.target, settings.target_objects)
-    inputs = ours | theirs | digests(*settings.files())
+    source, source_inputs = read_source(task.source, settings.source_objects)
+    target, target_inputs = read_input(task.target, settings.target_objects)
+    inputs = source_inputs | target_inputs | digests(*settings.files())
     task.check_outputs(inputs)
     landmarks = read_landmarks(settings.landmarks, source, target) if settings.landmarks else ()
     nothing = [np.zeros(len(mesh.vertices), bool) for mesh in (source, target)]

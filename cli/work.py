@@ -32,7 +32,7 @@ def perform(task: Task, progress: Progress) -> Result:
     progress(0, "Opening the files")
     prepare(task, progress)
     task.check_input(task.target)
-    with _blamed_on(task.target), _tidily():
+    with _blamed_on(task.target), _releasing_memory():
         if task.needs_blender:
             from .scenes import transfer_files
 
@@ -42,14 +42,14 @@ def perform(task: Task, progress: Progress) -> Result:
         return replace(result, outputs=digests(task.output))
 
 
-def performing(task: Task) -> Call:
-    """The call that does a task. If a GPU takes the worker down with it, the processor does the task."""
+def task_call(task: Task) -> Call:
+    """The call that does a task. If a GPU takes the worker down with it, the CPU does the task."""
     on_cpu = Call(perform, (replace(task, settings=replace(task.settings, device="cpu")),))
     return Call(perform, (task,), on_cpu if task.settings.may_start_gpu() else None)
 
 
 @contextmanager
-def _tidily() -> Iterator[None]:
+def _releasing_memory() -> Iterator[None]:
     """Hand back a target's memory. glibc would keep the holes that it leaves, which the next may not fit into."""
     try:
         yield

@@ -21,7 +21,7 @@ def test_the_documented_job_means_what_it_says(tmp_path, encoding):
     (tmp_path / "cast").mkdir()
     for name in ("elf [2].FBX", "ogre.fbx", "notes.txt"):
         (tmp_path / "cast" / name).touch()
-    elf, ogre = plan_tasks(read_job(tmp_path / "job.toml").overridden(None, "", {"influences": 2, "uvs": False}), {})
+    elf, ogre = plan_tasks(read_job(tmp_path / "job.toml").override(None, "", {"influences": 2, "uvs": False}), {})
     assert (elf.source, elf.output) == (tmp_path / "hero.blend", tmp_path / "rigged" / "elf [2].glb")
     assert elf.settings == TransferSettings(source_objects=("Body",), influences=2, uvs=False, textures="NEVER")
     assert (ogre.output.name, ogre.settings.influences) == ("big-ogre.glb", 8)

@@ -111,7 +111,7 @@ def test_each_calls_warnings_about_the_gpu_come_back(worker):
         assert worker.warnings == expected
 
 
-def test_a_crash_on_a_gpu_is_tried_once_on_the_processor(worker):
+def test_a_crash_on_a_gpu_is_tried_once_on_the_cpu(worker):
     worker.start(Call(crash, on_cpu=Call(say, ("done",))))
     assert worker.poll(silent, wait=True) == (True, "done") and "using the processor" in worker.warnings[0]
     worker.start(Call(crash, on_cpu=Call(crash)))
@@ -119,7 +119,7 @@ def test_a_crash_on_a_gpu_is_tried_once_on_the_processor(worker):
         worker.poll(silent, wait=True)
 
 
-def test_a_worker_that_is_stopped_does_not_go_on_with_the_processor(worker):
+def test_a_worker_that_is_stopped_does_not_go_on_with_the_cpu(worker):
     worker.start(Call(Request.matched, (request(), "cpu"), Call(say, ("done",))))
     worker.stop()
     with pytest.raises(MeshkinError, match="cancelled"):
@@ -184,7 +184,7 @@ def test_operators_run_through_a_worker_in_a_second_environment(blender, prefere
     assert process.wait(30) in (-9, 1)  # as killed, on Windows too
 
 
-def test_an_operator_whose_gpu_crashes_finishes_on_the_processor_and_says_so(blender, preferences, monkeypatch, capfd):
+def test_an_operator_whose_gpu_crashes_finishes_on_the_cpu_and_says_so(blender, preferences, monkeypatch, capfd):
     from meshkin.addon.operators import steps
     from meshkin.cli.blender import flush_output
     from scenes import add_mesh, run, weigh, weights

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ...core.checks.preview import CAPTIONS
 from ...core.io.files import replacing
-from .report import STATUSES, Entry, Report
+from .report import STATUSES, Report, TargetReport
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -50,7 +50,7 @@ places that it was matched with, and the confidence, from blue for sure to red f
     yield "</main>\n</html>\n"
 
 
-def _card(entry: Entry, thumbnail: Callable[[str], Path]) -> str:
+def _card(entry: TargetReport, thumbnail: Callable[[str], Path]) -> str:
     top = f'<p class="blank">{escape(entry.error or "Not done yet")}</p>'
     if entry.output:
         top = '<p class="blank">No picture</p>'

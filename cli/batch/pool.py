@@ -14,7 +14,7 @@ from ...core.errors import MeshkinError
 from ...core.runtime.worker.client import Call
 from ..supervisor import Host, Supervisor
 from ..tasks import Result, Task
-from ..work import performing, prepare
+from ..work import prepare, task_call
 
 # A process is replaced after this many targets, so that a leak in one of Blender's importers cannot add up.
 LIFETIME = 200
@@ -27,7 +27,7 @@ def release() -> str:
 
 
 @dataclass(frozen=True)
-class Terms:
+class RunContext:
     """What is the same for all of a batch's targets."""
 
     run: str  # unique, so that no process is reused with an earlier batch's source
@@ -48,43 +48,45 @@ class Done:
 
 
 _lock = threading.Lock()
-_waiting: dict[Supervisor, tuple[Terms, threading.Timer]] = {}
-_working: dict[Supervisor, Terms] = {}
+_waiting: dict[Supervisor, tuple[RunContext, threading.Timer]] = {}
+_working: dict[Supervisor, RunContext] = {}
 _closed: set[str] = set()  # runs
 
 
-def check_source(task: Task, terms: Terms) -> Done:
+def check_source(task: Task, context: RunContext) -> Done:
     """Open the source before any target, so that a bad one is a single error."""
-    return _attempt(Call(prepare, (task,)), task.source, terms)
+    return _attempt(Call(prepare, (task,)), task.source, context)
 
 
-def attempt(task: Task, terms: Terms) -> Done:
-    return _attempt(performing(task), task.target, terms)
+def attempt(task: Task, context: RunContext) -> Done:
+    return _attempt(task_call(task), task.target, context)
 
 
 def close(run: str) -> None:
     """End this machine's processes for a batch. Those at work fail their targets."""
     with _lock:
         _closed.add(run)
-        waiting = [one for one, (terms, _) in _waiting.items() if terms.run == run]
-        for one in (one for one, terms in _working.items() if terms.run == run):
+        waiting = [one for one, (context, _) in _waiting.items() if context.run == run]
+        for one in (one for one, context in _working.items() if context.run == run):
             one.worker.stop()
     for one in waiting:
         _dismiss(one)
 
 
-def _attempt(call: Call, subject: Path, terms: Terms) -> Done:
+def _attempt(call: Call, subject: Path, context: RunContext) -> Done:
     from ..pictures import thumbnail
 
-    start, machine, supervisor = time.monotonic(), socket.gethostname(), None
+    start = time.monotonic()
+    machine = socket.gethostname()
     try:
-        if terms.release != release():
+        if context.release != release():
             raise MeshkinError(
-                f"{machine} has Meshkin {release()}, and the batch has {terms.release}. Install the same."
+                f"{machine} has Meshkin {release()}, and the batch has {context.release}. Install the same."
             )
-        with _borrowed(terms) as supervisor:
+        with _borrowed(context) as supervisor:
             try:
-                result, warnings = supervisor.run(call, subject, terms.timeout), tuple(supervisor.worker.warnings)
+                result = supervisor.run(call, subject, context.timeout)
+                warnings = tuple(supervisor.worker.warnings)
             except MeshkinError as error:
                 return Done(time.monotonic() - start, machine, error=str(error), log=supervisor.log())
     except MeshkinError as error:
@@ -95,11 +97,11 @@ def _attempt(call: Call, subject: Path, terms: Terms) -> Done:
 
 
 @contextmanager
-def _borrowed(terms: Terms) -> Iterator[Supervisor]:
-    supervisor = _take(terms) or Supervisor(terms.host)
+def _borrowed(context: RunContext) -> Iterator[Supervisor]:
+    supervisor = _take(context) or Supervisor(context.host)
     with _lock:
-        _working[supervisor] = terms
-        if terms.run in _closed:  # while it was starting
+        _working[supervisor] = context
+        if context.run in _closed:  # while it was starting
             supervisor.worker.stop()
     try:
         yield supervisor
@@ -113,10 +115,10 @@ def _borrowed(terms: Terms) -> Iterator[Supervisor]:
             _dismiss(supervisor)
 
 
-def _take(terms: Terms) -> Supervisor | None:
+def _take(context: RunContext) -> Supervisor | None:
     with _lock:
         for one, (own, timer) in _waiting.items():
-            if own == terms and one.worker.is_alive() and one.calls < LIFETIME:
+            if own == context and one.worker.is_alive() and one.calls < LIFETIME:
                 timer.cancel()
                 del _waiting[one]
                 return one

@@ -16,7 +16,7 @@ STATUSES: tuple[Status, ...] = ("failed", "pending", "doubtful", "good")  # wors
 
 
 @dataclass(frozen=True)
-class Entry:
+class TargetReport:
     """`target` is an absolute path, and the other files are relative to the report's folder."""
 
     name: str
@@ -42,7 +42,7 @@ def _now() -> str:
 @dataclass
 class Report:
     source: str
-    entries: list[Entry]
+    entries: list[TargetReport]
     started: str = field(default_factory=_now)
 
     def counts(self) -> dict[str, int]:
@@ -52,7 +52,7 @@ class Report:
     def summary(self) -> str:
         return ", ".join(f"{count} {status}" for status, count in self.counts().items() if count)
 
-    def worst_first(self) -> list[Entry]:
+    def worst_first(self) -> list[TargetReport]:
         return sorted(self.entries, key=lambda entry: (STATUSES.index(entry.status), entry.confidence or 0))
 
     def write(self, path: Path) -> None:

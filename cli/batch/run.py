@@ -20,7 +20,7 @@ from . import executors, pool
 from .ledger import Ledger, Record
 from .page import POLICY, write_page
 from .plan import Batch, plan_tasks
-from .report import FORMAT, Entry, Report
+from .report import FORMAT, Report, TargetReport
 
 _REPORTING = 0.02  # the most of a batch's time that goes on rewriting its report
 _REPORT_HEAD = 1000  # bytes, within which each report says what it is
@@ -30,7 +30,7 @@ Say = Callable[..., None]  # a line, and whether it is an error
 
 
 @dataclass(frozen=True)
-class Means:
+class RunOptions:
     """How a batch is run, which does not change its results."""
 
     jobs: int
@@ -39,52 +39,57 @@ class Means:
     blender: str
 
 
-def run_batch(batch: Batch, means: Means, force: bool, say: Say) -> Report:
+def run_batch(batch: Batch, options: RunOptions, force: bool, say: Say) -> Report:
     ledger = Ledger(batch.folder)
     plan_tasks(batch, ledger.claims())  # a job that is refused leaves no folder behind
     with ledger.held(), _terminable():
         tasks = plan_tasks(batch, ledger.claims())
-        report = Report(str(tasks[0].source), [_entry(task, None if force else ledger.current(task)) for task in tasks])
+        report = Report(
+            str(tasks[0].source), [_start_entry(task, None if force else ledger.current(task)) for task in tasks]
+        )
         waiting = [row for row, entry in enumerate(report.entries) if entry.status == "pending"]
         if skipped := len(tasks) - len(waiting):
             say(f"Skipping {skipped} of {len(tasks)}: done and unchanged")
-        books = _Books(tasks, ledger, report, say)
-        books.keep_other_reports()
+        bookkeeper = _Bookkeeper(tasks, ledger, report, say)
+        bookkeeper.keep_other_reports()
         if waiting:
-            _work(books, waiting, means)
-        books.publish(is_last=True)
+            _run_tasks(bookkeeper, waiting, options)
+        bookkeeper.publish(is_last=True)
     say(f"{report.summary()}. See {batch.folder / 'report.html'}")
     return report
 
 
-def _work(books: "_Books", waiting: list[int], means: Means) -> None:
-    first, run = books.tasks[waiting[0]], uuid.uuid4().hex
+def _run_tasks(bookkeeper: "_Bookkeeper", waiting: list[int], options: RunOptions) -> None:
+    first = bookkeeper.tasks[waiting[0]]
+    run = uuid.uuid4().hex
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = min(means.jobs or cores, len(waiting))
-    threads = 1 if means.scheduler else max(cores // jobs, 1) * (jobs > 1)
-    terms = pool.Terms(
-        run, pool.release(), Host(means.blender if first.needs_blender else None, threads), means.timeout
+    jobs = min(options.jobs or cores, len(waiting))
+    threads = 1 if options.scheduler else max(cores // jobs, 1) * (jobs > 1)
+    context = pool.RunContext(
+        run, pool.release(), Host(options.blender if first.needs_blender else None, threads), options.timeout
     )
-    place = executors.on_cluster(means.scheduler, run, books.say) if means.scheduler else executors.here(jobs, run)
+    place = (
+        executors.on_cluster(options.scheduler, run, bookkeeper.say) if options.scheduler else executors.here(jobs, run)
+    )
     with place as executor:
-        [checked] = as_completed([executor.submit(pool.check_source, first, terms)])
-        if error := _outcome(checked, first.source).error:
+        [checked] = as_completed([executor.submit(pool.check_source, first, context)])
+        if error := _collect(checked, first.source).error:
             raise MeshkinError(error)
         try:
             for row in waiting:
-                books.keep_edits(row)
-            books.publish()
-            rows = {executor.submit(pool.attempt, books.tasks[row], terms): row for row in waiting}
+                bookkeeper.keep_edits(row)
+            bookkeeper.publish()
+            rows = {executor.submit(pool.attempt, bookkeeper.tasks[row], context): row for row in waiting}
             for number, future in enumerate(as_completed(rows), 1):
                 row = rows.pop(future)  # with its thumbnail, which would otherwise stay in memory
-                books.enter(row, _outcome(future, books.tasks[row].target), f"[{number}/{len(waiting)}]")
+                bookkeeper.enter(row, _collect(future, bookkeeper.tasks[row].target), f"[{number}/{len(waiting)}]")
         except BaseException:
             with suppress(MeshkinError):
-                books.publish()
+                bookkeeper.publish()
             raise
 
 
-def _outcome(future: Future, subject: Path) -> pool.Done:
+def _collect(future: Future, subject: Path) -> pool.Done:
     try:
         return future.result()
     except Exception as error:
@@ -93,15 +98,15 @@ def _outcome(future: Future, subject: Path) -> pool.Done:
         return pool.Done(0, error=f"The worker for {subject} failed: {error!r}.")
 
 
-def _entry(task: Task, record: Record | None) -> Entry:
+def _start_entry(task: Task, record: Record | None) -> TargetReport:
     """As it stands before this run has done anything."""
-    entry = Entry(task.output.stem, str(task.target))
+    entry = TargetReport(task.output.stem, str(task.target))
     if record:
-        return replace(_succeeded(entry, task, record), skipped=True)
+        return replace(_fill_entry(entry, task, record), skipped=True)
     return replace(entry, stale=task.output.name if task.output.exists() else None)
 
 
-def _succeeded(entry: Entry, task: Task, record: Record) -> Entry:
+def _fill_entry(entry: TargetReport, task: Task, record: Record) -> TargetReport:
     return replace(
         entry,
         status="doubtful" if record.doubtful else "good",
@@ -115,7 +120,7 @@ def _succeeded(entry: Entry, task: Task, record: Record) -> Entry:
 
 
 @dataclass
-class _Books:
+class _Bookkeeper:
     """Puts each result in the ledger, in the report and on the screen."""
 
     tasks: list[Task]
@@ -137,7 +142,8 @@ class _Books:
                     self.say(f"{path} is not a batch's report. It is kept as {self.ledger.keep(path)}")
 
     def enter(self, row: int, done: pool.Done, count: str) -> None:
-        task, entry = self.tasks[row], replace(self.report.entries[row], machine=done.machine or None)
+        task = self.tasks[row]
+        entry = replace(self.report.entries[row], machine=done.machine or None)
         log = self.ledger.folder / "logs" / f"{task.output.name}.log"
         with suppress(OSError, MeshkinError):  # on a full disk, the error matters more than its log
             log.unlink(missing_ok=True)
@@ -150,7 +156,7 @@ class _Books:
         try:
             if not done.result:
                 raise MeshkinError(done.error)
-            entry = _succeeded(entry, task, self.ledger.enter(task, done))
+            entry = _fill_entry(entry, task, self.ledger.enter(task, done))
             self.say(f"{count} {entry.output}: {done.result.verdict}, {done.seconds:.1f} s")
         except MeshkinError as error:
             entry = replace(entry, status="failed", seconds=round(done.seconds, 2), error=one_line(error))
@@ -161,7 +167,9 @@ class _Books:
 
     def publish(self, is_last: bool = False) -> None:
         """A report that another program has locked stops no work. It is an error only if it stays out of date."""
-        start, folder, locked = time.monotonic(), self.ledger.folder, None
+        start = time.monotonic()
+        folder = self.ledger.folder
+        locked = None
         for write in (
             lambda: self.report.write(folder / "report.json"),
             lambda: write_page(self.report, folder / "report.html", self.ledger.thumbnail),
