@@ -52,6 +52,7 @@ def worker():
     one.close()
 
 
+@pytest.mark.slow
 def test_a_worker_gives_the_same_match_and_reports_progress(worker):
     worker.start(Call(Request.matched, (request(), "cpu")))
     assert worker.poll(silent) == (False, None)
@@ -160,6 +161,7 @@ def preferences(blender, tmp_path):
     addons.remove(addon)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
 def test_operators_run_through_a_worker_in_a_second_environment(blender, preferences, device):
     from meshkin.addon.operators import jobs
@@ -184,6 +186,7 @@ def test_operators_run_through_a_worker_in_a_second_environment(blender, prefere
     assert process.wait(30) in (-9, 1)  # as killed, on Windows too
 
 
+@pytest.mark.slow
 def test_an_operator_whose_gpu_crashes_finishes_on_the_cpu_and_says_so(blender, preferences, monkeypatch, capfd):
     from meshkin.addon.operators import steps
     from meshkin.cli.blender import flush_output
