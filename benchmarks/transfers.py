@@ -16,13 +16,14 @@ import meshkin
 import numpy as np
 import typer
 from known_pairs import HEIGHT, Anny, Body
-from meshkin.addon.operators.properties import MatchChoices, values
-from meshkin.addon.operators.steps import Pairing, transferred
+from meshkin.addon.operators.steps import run_transfer
 from meshkin.addon.scene.arrays import read, read_floats, read_indices, write
 from meshkin.addon.scene.character import read_character
 from meshkin.addon.scene.shape_keys import add_key, read_keys
 from meshkin.addon.scene.uv_maps import unwrapped
 from meshkin.addon.scene.vertex_groups import read_groups
+from meshkin.addon.ui.pairing import Pairing
+from meshkin.addon.ui.properties import MatchProperties, read_values
 from meshkin.core.geometry.closest_points import Finder, closest_points
 from meshkin.core.geometry.primitives import side_lengths
 from meshkin.core.geometry.surface_points import SurfacePoints
@@ -224,8 +225,8 @@ def seconds(work: Any) -> float:
 
 def holds() -> tuple[float, float]:
     """Of a transfer's steps, as a window would run them: the longest before the last, and the last."""
-    pairing = Pairing("Source", "Target", values(blender.context.scene.meshkin, MatchChoices))
-    steps, times, result = transferred(pairing, Choices(), is_here=False), list[float](), None
+    pairing = Pairing("Source", "Target", read_values(blender.context.scene.meshkin, MatchProperties))
+    steps, times, result = run_transfer(pairing, Choices(), is_here=False), list[float](), None
     while True:
         start = time.perf_counter()
         try:

@@ -87,7 +87,7 @@ def use_the_bundled_wheels_in_a_worker():
 
 def set_up_torch_and_adapt():
     """pip finds only the wheels that the test has made."""
-    preferences, home = module("addon.operators.jobs").preferences(), module("addon.preferences")._folder().parent
+    preferences, home = module("addon.operators.jobs").preferences(), module("addon.operators.gpu")._folder().parent
     module("core.gpu_setup.torch_build").nvidia_card = lambda: None
     bpy.context.preferences.system.use_online_access = True
     assert "Set Up GPU" in refusal("adapt")

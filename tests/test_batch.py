@@ -16,9 +16,9 @@ from commands import COMMAND, egg, here, is_rigged_egg, meshkin, write_obj
 from meshkin import Correspondence, Mesh
 from meshkin.cli.batch import pool
 from meshkin.cli.batch.ledger import Ledger
-from meshkin.cli.settings import TransferSettings
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
+from meshkin.core.options.command import TransferSettings
 from meshkin.core.runtime.worker.client import Call
 from processes import hang, is_running, perform_unless_on_gpu, posix_only, until, windows_only
 from shapes import chair, joined, sphere

@@ -14,9 +14,9 @@ from meshkin.addon.scene.character import armature_of, read_character
 from meshkin.addon.scene.images import read_image
 from meshkin.addon.scene.nodes import image_nodes, purpose
 from meshkin.cli.meshes import read_mesh
-from meshkin.cli.settings import TransferSettings
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
+from meshkin.core.options.command import TransferSettings
 from meshkin.core.request import Request
 from meshkin.core.runtime.progress import silent
 from scenes import (
@@ -137,7 +137,7 @@ def test_a_rigged_target_with_modifiers_comes_out_whole_with_the_new_clips_alone
 )
 def test_baked_textures_come_out_on_their_map_and_what_is_left_out_is_said(blender, transferred, suffix, lacking):
     add_material(add_target(), "Old")
-    said, _, item = transferred(suffix, textures="always", texture_size=64)
+    said, _, item = transferred(suffix, textures="ALWAYS", texture_size=64)
     assert "2 textures" in said and said.endswith(f"{lacking})")
     assert len(item.data.color_attributes) >= 1 and ("wear" in item.data.attributes) == (suffix == ".usda")
     nodes = image_nodes(item.active_material.node_tree)

@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Correspondence, Mesh, MeshkinError
 from meshkin.cli.meshes import read_mesh
-from meshkin.cli.settings import TransferSettings
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
 from meshkin.core.matching.reindexing import laid_over, with_source, with_target
+from meshkin.core.options.command import TransferSettings
 from meshkin.core.runtime.progress import silent
 from processes import posix_only
 from scipy.spatial import cKDTree
@@ -262,7 +262,7 @@ def test_a_map_from_match_is_accepted_by_transfer_and_means_the_same(blender, tm
             Request, "matched", lambda it, *_: true_match(it.source, it.target.vertices).between(it.source, it.target)
         )
         assert here("match", source, target, "-o", tmp_path / "map.npz")[0] == 0
-    transferred(source, target, tmp_path / "out.blend", tmp_path / "kept.npz", map=tmp_path / "map.npz", shape="wrap")
+    transferred(source, target, tmp_path / "out.blend", tmp_path / "kept.npz", map=tmp_path / "map.npz", shape="WRAP")
 
     ours, theirs = read_mesh(source), read_mesh(target)
     expected = Correspondence.load(tmp_path / "map.npz").carry(ours.vertices)

@@ -219,7 +219,7 @@ def test_a_map_that_was_made_without_the_skin_is_still_accepted(blender, tmp_pat
     target = file.write(tmp_path / "egg.glb")
     assert read_mesh(target).fingerprint() != unskinned.fingerprint()
     assert (
-        "wrapped" in transferred(source, target, tmp_path / "out.blend", map=tmp_path / "map.npz", shape="wrap").carried
+        "wrapped" in transferred(source, target, tmp_path / "out.blend", map=tmp_path / "map.npz", shape="WRAP").carried
     )
 
 

@@ -12,8 +12,8 @@ import pytest
 from commands import egg, here, is_rigged_egg, write_obj
 from conftest import DEMO
 from meshkin.cli.blender import find_program
-from meshkin.cli.settings import MatchSettings
 from meshkin.cli.tasks import Task
+from meshkin.core.options.command import MatchSettings
 from processes import posix_only, script
 
 

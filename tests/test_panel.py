@@ -7,12 +7,13 @@ import sys
 import meshkin
 import numpy as np
 import pytest
-from meshkin.addon.operators.steps import Pairing, matched, transferred
+from meshkin.addon.operators.previews import show
+from meshkin.addon.operators.steps import run_match, run_transfer
 from meshkin.addon.scene.arrays import write
 from meshkin.addon.scene.character import read_character
 from meshkin.addon.scene.landmarks import as_place, read_landmarks
 from meshkin.addon.scene.marks import PART_MODE, marks
-from meshkin.addon.ui.view import show
+from meshkin.addon.ui.pairing import Pairing
 from meshkin.core import request
 from meshkin.core.analysis import cache as shelf
 from meshkin.core.options.transfer import Choices, PartMode
@@ -82,7 +83,7 @@ def test_one_more_landmark_prepares_nothing_again_and_the_map_passes_through_it(
     blender.ops.meshkin.match(**NAMES)
     add_landmark(blender, target_point=(5.5, -1, 0.75))
     forbid(monkeypatch, shelf, "prepare")
-    asked, found = finished(matched(PAIRING))
+    asked, found = finished(run_match(PAIRING))
     vertex = np.linalg.norm(asked.target.vertices - [5.5, -1, 0.75], axis=1).argmin()
     assert found.carry(asked.source.vertices)[vertex] == pytest.approx([0.4, -1, 1], abs=1e-3)
 
@@ -167,7 +168,7 @@ def test_with_no_names_the_panels_picks_and_choices_are_used(blender, boxes):
     blender.ops.meshkin.swap_sides()
     blender.context.scene.meshkin.rig = False
     blender.ops.meshkin.transfer()
-    assert finished(matched(Pairing("Source", "Target", PAIRING.choices | {"mirrored": True})))[1].mirrored
+    assert finished(run_match(Pairing("Source", "Target", PAIRING.choices | {"mirrored": True})))[1].mirrored
     assert boxes[1].vertex_groups and not boxes[1].find_armature() and blender.context.scene.meshkin.mirrored
 
 
@@ -180,25 +181,25 @@ def test_a_preview_probes_the_match_and_changes_nothing(blender, style):
     weigh(source, {"Low": ours.vertices[:, 2] < 2, "High": ours.vertices[:, 2] >= 2})
     blender.ops.meshkin.match(**NAMES)
     before, view = contents(), finished(show(PAIRING, style))
-    figure = view.figures[1]
-    figure.box, figure.turn = np.array([0, 0, 500, 500]), np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
-    view.point_at(1, figure.under(np.array([250, 200])))
+    pane = view.panes[1]
+    pane.box, pane.rotation = np.array([0, 0, 500, 500]), np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+    view.point_at(1, pane.under(np.array([250, 200])))
     assert view.probe[0] == pytest.approx(view.probe[1], abs=0.15) and contents() == before
-    assert figure.pixel(view.probe[1]) == pytest.approx([250, 200], abs=0.1)
-    assert (np.abs(figure.vertices - theirs.vertices).max() > 0.5) == (style == "POSE")
+    assert pane.pixel(view.probe[1]) == pytest.approx([250, 200], abs=0.1)
+    assert (np.abs(pane.vertices - theirs.vertices).max() > 0.5) == (style == "POSE")
 
 
 @pytest.mark.parametrize("change", ["edit", "delete", "key"])
 def test_what_changes_while_the_worker_runs_is_refused_by_name(blender, boxes, change):
     source, target = boxes
-    finished(matched(PAIRING))
+    finished(run_match(PAIRING))
     meanwhile = {
         "edit": lambda: setattr(target, "data", add_mesh("Other", chair()).data),
         "delete": lambda: blender.data.objects.remove(source),
         "key": lambda: add_key(source, "New", seen(source) + 1),
     }[change]
     with pytest.raises(meshkin.MeshkinError, match="Source"):
-        finished(transferred(PAIRING, Choices(), is_here=False), meanwhile)
+        finished(run_transfer(PAIRING, Choices(), is_here=False), meanwhile)
     assert not target.vertex_groups
 
 
@@ -212,7 +213,7 @@ def test_parts_are_marked_by_name_or_by_selection(blender, boxes):
 def test_registering_loads_no_scipy_and_unregistering_leaves_nothing(blender):
     program = """
 import sys, bpy, meshkin
-from meshkin.cli.shutdown import leave
+from meshkin.core.runtime.shutdown import leave
 def traces():
     menu = getattr(bpy.types.VIEW3D_MT_make_links.draw, "_draw_funcs", [])
     names = [*dir(bpy.types), *dir(bpy.ops), *(function.__module__ for function in menu)]

@@ -17,7 +17,7 @@ mkdir -p "$root/job" build/window
 cp demo/source.glb demo/target.ply tools/drive_window.py "$root/job"
 inside blender --command extension install-file -r user_default "/job/$(basename "$root"/job/*.zip)"
 # Blender 4.3 lacks this option of a property.
-sed -i '/PATH_SUPPORTS_BLEND_RELATIVE/d' "$root"/root/.config/blender/*/extensions/user_default/meshkin/addon/*.py
+sed -i '/PATH_SUPPORTS_BLEND_RELATIVE/d' "$root"/root/.config/blender/*/extensions/user_default/meshkin/addon/ui/properties.py
 inside blender -b --python-exit-code 1 --python-expr 'import bpy
 bpy.ops.preferences.addon_enable(module="bl_ext.user_default.meshkin")
 bpy.context.preferences.view.show_splash = False
