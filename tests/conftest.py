@@ -1,6 +1,7 @@
 import _thread
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import meshkin
@@ -8,7 +9,10 @@ import pytest
 import scipy
 from hypothesis import settings
 from meshkin.cli.meshes import read_mesh
+from meshkin.core.request import Request
 from meshkin.core.runtime.shutdown import leave
+from scipy.spatial import cKDTree
+from shapes import true_match
 
 settings.register_profile("quick", derandomize=True, max_examples=20, deadline=None, database=None)
 settings.load_profile("quick")
@@ -17,6 +21,11 @@ DEMO = Path(__file__).parents[1] / "demo"
 # For the few limits that a result stands close to. With the oldest libraries it is up to 4% higher.
 LEEWAY = 1.1 if scipy.__version__.startswith("1.15.") else 1
 STATUS = pytest.StashKey[int]()
+
+
+def slow(*values):
+    """Values for `parametrize` that the quick run leaves out."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 @pytest.fixture(scope="session")
@@ -32,6 +41,34 @@ def man():
 @pytest.fixture(scope="session")
 def man_on_woman(woman, man):
     return meshkin.match(woman, man, device="cpu")
+
+
+@pytest.fixture
+def known_match(monkeypatch):
+    """Call it to spare this process's operators and commands the matcher, which takes seconds on any mesh.
+
+    `locate` takes the target's vertices to where they belong on the source. By default that is where they are.
+    """
+
+    def use(locate=lambda vertices: vertices, confidence=lambda vertices: 1):
+        def matched(request, *_, **__):
+            vertices = request.target.vertices
+            found = true_match(request.source, locate(vertices), confidence(vertices))
+            return replace(found, garment=bool(request.garment)).between(request.source, request.target)
+
+        monkeypatch.setattr(Request, "matched", matched)
+
+    return use
+
+
+@pytest.fixture
+def demo_match(known_match, woman, man, man_on_woman):
+    """The real match of the demo's bodies, made once. The man must stand where he does, in any number of objects."""
+    points, tree = man_on_woman.carry(woman.vertices), cKDTree(man.vertices)
+    known_match(
+        lambda vertices: points[tree.query(vertices)[1]],
+        lambda vertices: man_on_woman.confidence[tree.query(vertices)[1]],
+    )
 
 
 @pytest.fixture

@@ -91,6 +91,21 @@ def test() -> None:
     run(python, "-m", "pytest")
 
 
+def test_quick() -> None:
+    """All but the slow tests, in a process for each core. Each has one thread, or they would crowd each other."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    run(
+        with_extra("dev"),
+        "-m",
+        "pytest",
+        "-m",
+        "not slow",
+        "--numprocesses=auto",
+        "--maxprocesses=8",
+        "--dist=worksteal",
+    )
+
+
 def test_oldest() -> None:
     """All that needs no torch, on the oldest Blender and the oldest libraries."""
     python = environment(".venv-4.5", ("3.11",), ".", "bpy==4.5.*", *oldest("dask"), "hypothesis", "psutil", "pytest")
@@ -118,6 +133,7 @@ TARGETS: dict[str, list[Callable[[], None]]] = {
     "demo": [scripts("blender", "demo/run.py")],
     "extension": [scripts("blender", "tools/build_extension.py")],
     "test": [test],
+    "test-quick": [test_quick],
     "test-blenders": [test_oldest, test_newest],
     "test-blender-4.5": [test_oldest],
     "test-blender-5.2": [test_newest],
