@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from meshkin import Mesh
@@ -71,10 +73,19 @@ def test_custom_normals_turn_with_the_surface_and_plain_ones_are_not_carried(she
     assert read_floats(target.data.corner_normals, "vector", 3) - turn.apply(normal) == pytest.approx(0, abs=2e-3)
 
 
-@pytest.mark.parametrize("kept", ["KEY", "OBJECT"])
-@pytest.mark.parametrize("shape", ["WRAP", "RETOPOLOGY"])
-def test_one_mesh_takes_the_others_shape(blender, shape, kept):
+@pytest.mark.parametrize(
+    ("shape", "kept", "match"),
+    [
+        *product(["WRAP", "RETOPOLOGY"], ["KEY", "OBJECT"], ["known"]),
+        pytest.param("WRAP", "KEY", "real", marks=pytest.mark.slow),
+        pytest.param("RETOPOLOGY", "OBJECT", "real", marks=pytest.mark.slow),
+    ],
+)
+def test_one_mesh_takes_the_others_shape(blender, known_match, shape, kept, match):
     ours, theirs = chair(levels=2), chair(seat=0.55, back=0.42, levels=3)
+    if match == "known":  # either way round
+        places = chair(levels=3).vertices, chair(seat=0.55, back=0.42, levels=2).vertices + [3, 0, 0]
+        known_match(lambda vertices: next(points for points in places if len(points) == len(vertices)))
     source, target = add_mesh("Source", ours), add_mesh("Target", theirs)
     weigh(source, {"Seat": 1})
     add_key(source, "Lift", ours.vertices + [0, 0, 0.1])

@@ -80,6 +80,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 @with_pipes
 def test_a_batch_that_is_killed_and_run_again_ends_with_every_good_target_right(hero, tmp_path):
     targets, out = eggs(tmp_path / "in", 8), tmp_path / "out"
@@ -110,6 +111,7 @@ def test_a_batch_that_is_killed_and_run_again_ends_with_every_good_target_right(
         assert is_rigged_egg(out / entry["output"], seed)
 
 
+@pytest.mark.slow
 @with_pipes
 def test_a_crash_or_a_hang_in_blender_fails_that_target_alone(hero, tmp_path):
     targets, out = eggs(tmp_path, 4), tmp_path / "out"
@@ -122,6 +124,7 @@ def test_a_crash_or_a_hang_in_blender_fails_that_target_alone(hero, tmp_path):
     assert "Blender crashed on" in entries(out)["egg2"]["error"] and "took over 8 s" in entries(out)["egg3"]["error"]
 
 
+@pytest.mark.slow
 def test_a_report_says_why_a_match_is_doubtful(tmp_path, woman):
     both = joined(woman, Mesh(woman.vertices + [3, 0, 0], woman.triangles))
     files = write_obj(tmp_path / "one.obj", woman), write_obj(tmp_path / "two.obj", both)
@@ -130,6 +133,7 @@ def test_a_report_says_why_a_match_is_doubtful(tmp_path, woman):
     assert "more than one character" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 @with_pipes
 def test_a_request_to_stop_leaves_a_true_report(tmp_path):
     source, *targets = eggs(tmp_path, 4)
@@ -163,6 +167,7 @@ def test_ctrl_c_leaves_a_true_report_and_no_worker(tmp_path, monkeypatch, ctrl_c
     assert len(pids) == 2 and until(lambda: not any(map(is_running, pids)))
 
 
+@pytest.mark.slow
 def test_names_in_any_language_go_through_two_blenders_and_a_pipe(hero, tmp_path):
     names, out = ["雪", "tête", "Ёж 🦔"], tmp_path / "出力"
     targets = [write_obj(tmp_path / "入力" / f"{name}.obj", egg(seed)) for seed, name in enumerate(names, 1)]
@@ -173,6 +178,7 @@ def test_names_in_any_language_go_through_two_blenders_and_a_pipe(hero, tmp_path
         assert f"{name}.glb: " in done.stdout and is_rigged_egg(out / f"{name}.glb", seed)
 
 
+@pytest.mark.slow
 def test_a_report_that_is_held_open_stops_nothing_and_ends_true(tmp_path):
     (source, *targets), out = eggs(tmp_path, 4), tmp_path / "out"
     here("batch", source, targets[0], "-o", out, "--format", "npz")
@@ -201,6 +207,7 @@ def test_a_target_that_crashes_on_a_gpu_is_done_on_the_processor(tmp_path, monke
     assert statuses(tmp_path / "out") == {"egg2": status} and ("using the processor" in error) == (status == "good")
 
 
+@pytest.mark.slow
 def test_the_result_is_the_panels_whatever_came_before_it(blender, tmp_path):
     from meshkin.addon.files.imports import open_scene
     from scenes import add_key, add_mesh, offsets, run, weigh, weights
@@ -223,13 +230,15 @@ def test_the_result_is_the_panels_whatever_came_before_it(blender, tmp_path):
             {file = "all.blend", target_objects = ["Other"]},
             {file = "all.blend", target_objects = ["Target"], influences = 1, name = "mine"},
         ]""")
-    assert meshkin("batch", tmp_path / "job.toml").returncode in (0, 3)
+    assert meshkin("batch", tmp_path / "job.toml").returncode == 0
+    assert statuses(tmp_path / "out") == {"all": "good", "mine": "good"}
     [target] = open_scene(tmp_path / "out" / "mine.blend", ["Target"])
     assert weights(target).keys() == expected[0].keys()
     assert all(weights(target)[name] == pytest.approx(values, abs=1e-5) for name, values in expected[0].items())
     assert offsets(target, "Lean") == pytest.approx(expected[1], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_source_is_opened_and_prepared_once(hero, tmp_path, monkeypatch):
     from meshkin.addon.files import imports
     from meshkin.core.analysis import cache as shelf
@@ -243,6 +252,7 @@ def test_the_source_is_opened_and_prepared_once(hero, tmp_path, monkeypatch):
     assert opened == [hero, target, target] and prepared.count("Hero") <= 1 < prepared.count("ball")
 
 
+@pytest.mark.slow
 def test_a_worker_keeps_nothing_of_the_targets_that_it_has_done(hero, tmp_path):
     from scenes import contents
 
@@ -332,6 +342,7 @@ def test_the_page_is_whole_in_itself_and_has_the_worst_first(tmp_path):
     assert not {"script", "b", "link"} & {tag for tag, _ in page.tags} and name in page.text
 
 
+@pytest.mark.slow
 def test_a_worker_is_replaced_before_a_leak_could_add_up(tmp_path, monkeypatch):
     started, supervisor = [], pool.Supervisor
     monkeypatch.setattr(pool, "Supervisor", lambda host: started.append(supervisor(host)) or started[-1])
@@ -368,6 +379,7 @@ def reader_of(pipe, workers):
             return worker, child
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks in /proc")
 def test_a_dask_cluster_finishes_the_batch_when_a_worker_is_killed(cluster, hero, tmp_path):
     (address, workers), targets, out = cluster, eggs(tmp_path, 6), tmp_path / "out"
@@ -384,6 +396,7 @@ def test_a_dask_cluster_finishes_the_batch_when_a_worker_is_killed(cluster, hero
     assert all(is_rigged_egg(out / f"egg{seed}.glb", seed) for seed in (1, 2, 3, 4, 6))
 
 
+@pytest.mark.slow
 def test_a_record_of_the_first_release_still_vouches_for_its_output(tmp_path):
     files = *eggs(tmp_path, 2), "-o", (out := tmp_path / "out"), "--format", "npz"
     assert meshkin("batch", *files).returncode == 0

@@ -47,6 +47,7 @@ def test_a_blink_closes_an_eye_of_another_shape(blender, opening):
     assert (theirs.vertices + offsets(target, "Blink"))[lid, 1] == pytest.approx(0.5 - opening / 2, abs=0.1 * opening)
 
 
+@pytest.mark.slow
 def test_lips_that_touch_part_when_the_jaw_opens(blender):
     def head(levels):
         """A ball with a deep mouth whose lips are shut, and which vertices are the jaw's."""

@@ -1,8 +1,8 @@
-"""What real meshes and objects do to a transfer, through the real operator and the real match."""
+"""What real meshes and objects do to a transfer, through the real operator."""
 
 import numpy as np
 import pytest
-from conftest import LEEWAY
+from conftest import LEEWAY, slow
 from meshkin import Mesh
 from meshkin.addon.scene.arrays import read_floats, read_indices
 from meshkin.addon.scene.marks import EXCLUDED, PART_MODE, mark
@@ -14,6 +14,13 @@ from scipy.spatial.distance import pdist
 from shapes import box, chair, coarser, joined, only, sheet, shuffled, soup, sphere, welded
 
 
+@pytest.fixture(params=["known", *slow("real")])
+def either_match(request, known_match):
+    """For a target that lies on its source, where the matcher must cope as well as the transfer."""
+    if request.param == "known":
+        known_match()
+
+
 def painted(mesh, name="Source"):
     """With two bones that share it by height, and a key that shears it."""
     item, height = add_mesh(name, mesh), (mesh.vertices[:, 2] - mesh.vertices[:, 2].min()) / np.ptp(mesh.vertices[:, 2])
@@ -22,7 +29,7 @@ def painted(mesh, name="Source"):
     return item, height
 
 
-@pytest.mark.parametrize("reordered", [False, True])
+@pytest.mark.parametrize("reordered", [False, *slow(True)])
 def test_the_same_topology_is_copied_exactly(blender, reordered):
     mesh, rng = chair(levels=1), np.random.default_rng(0)
     source, values = add_mesh("Source", mesh), rng.random(len(mesh.vertices))
@@ -35,6 +42,7 @@ def test_the_same_topology_is_copied_exactly(blender, reordered):
     assert sorted(uvs_of(target).tolist()) == sorted(uvs_of(source).tolist())
 
 
+@pytest.mark.slow
 def test_split_vertices_get_equal_weights_and_offsets(blender, man):
     add_woman()
     whole = coarser(man, 2000)
@@ -47,6 +55,7 @@ def test_split_vertices_get_equal_weights_and_offsets(blender, man):
     assert values == pytest.approx(shared[whole.triangles.ravel()], abs=1e-7)
 
 
+@pytest.mark.slow
 def test_nothing_flows_between_shells_that_touch(blender):
     def pair(levels):
         return joined(box([0, 0, 0], [1, 1, 2], levels), box([1, 0, 0], [1.7, 1, 1.6], levels))
@@ -58,7 +67,7 @@ def test_nothing_flows_between_shells_that_touch(blender):
     assert weights(target)["First"] == pytest.approx(np.repeat([1, 0], len(target.data.vertices) // 2), abs=1e-6)
 
 
-def test_a_broken_mesh_gets_a_value_at_every_vertex(blender):
+def test_a_broken_mesh_gets_a_value_at_every_vertex(blender, either_match):
     painted(chair(levels=1))
     mesh = chair(levels=2)
     count, faces, (a, b, _) = len(mesh.vertices), mesh.triangles.tolist(), mesh.triangles[0].tolist()
@@ -75,6 +84,7 @@ def test_a_broken_mesh_gets_a_value_at_every_vertex(blender):
     assert weights(target)["High"][:count] == pytest.approx(mesh.vertices[:, 2] / 0.95, abs=0.03)
 
 
+@pytest.mark.slow
 def test_unapplied_transforms_give_what_applied_ones_do(blender):
     painted(chair(levels=1))
     mesh, scale = chair(seat=0.5, levels=2), np.array([-100, 50, 200])
@@ -91,7 +101,7 @@ def test_unapplied_transforms_give_what_applied_ones_do(blender):
     assert seen(target) == pytest.approx(mesh.vertices, abs=1e-4)
 
 
-def test_several_objects_are_one_character_with_equal_values_along_their_borders(blender, man):
+def test_several_objects_are_one_character_with_equal_values_along_their_borders(blender, man, demo_match):
     add_woman()
     upper, parts = man.vertices[man.triangles[:, 0], 2] > 1, blender.data.collections.new("Target")
     blender.context.scene.collection.children.link(parts)
@@ -175,7 +185,8 @@ def half_of(mesh):
     return Mesh(np.where(half.vertices < [2e-3, -9, -9], 0, half.vertices), half.triangles)
 
 
-def test_a_mirrored_subdivided_target_is_matched_as_seen_and_written_to_its_base(blender, woman):
+def test_a_mirrored_subdivided_target_is_matched_as_seen_and_written_to_its_base(blender, woman, known_match):
+    known_match(lambda vertices: (vertices - [0, 2, 0]) / [1.1, 1.1, 0.9])
     source, half = add_woman(), half_of(welded(woman))
     half = Mesh(half.vertices * [1.1, 1.1, 0.9] + [0, 2, 0], half.triangles)
     target = add_mesh("Target", half)
@@ -221,6 +232,7 @@ def test_a_posed_source_is_used_at_rest_unless_its_pose_is_picked(blender, posed
     assert np.array_equal(seen(source), before) and height.max() == 1
 
 
+@pytest.mark.slow
 def test_an_excluded_region_of_the_source_gives_nothing(blender):
     mesh = joined(chair(levels=1), box([0.1, 0.1, 0.5], [0.3, 0.3, 0.53]))
     source, target = add_mesh("Source", mesh), add_mesh("Target", chair(levels=2))
@@ -258,7 +270,8 @@ def test_edit_mode_is_refused(blender):
         run()
 
 
-def test_a_stale_match_is_never_applied(blender):
+def test_a_stale_match_is_never_applied(blender, known_match):
+    known_match()
     painted(sphere(2))
     target = add_mesh("Target", sphere(2))
     blender.ops.meshkin.match(source="Source", target="Target")

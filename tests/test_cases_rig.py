@@ -112,12 +112,14 @@ def test_binding_needs_an_armature_with_the_sources_bones(legs):
     assert target.find_armature() == source.find_armature()
 
 
-def test_a_stranger_in_another_pose_gets_joints_inside_it_and_a_walk_that_faces_its_way(blender, man):
+def test_a_stranger_in_another_pose_gets_joints_inside_it_and_a_walk_that_faces_its_way(
+    blender, woman, man, man_on_woman
+):
     original, target = add_woman().find_armature(), add_mesh("Target", man)
     animate(original, {(name, "rotation_quaternion"): (1, 0.3, 0.1, 0.2) for name in LIMBS})
     target.location, target.scale, target.rotation_euler = (3, 0, 0), (2, 2, 2), (0, 0, np.pi / 2)
     rest = seen(target)
-    run()
+    carry(blender.data.objects["Source"], target, man_on_woman.carry(woman.vertices), man_on_woman.confidence)
     rig, quarter = target.find_armature(), Rotation.from_euler("z", np.pi / 2)
     assert seen(target) == pytest.approx(rest, abs=1e-4)
     assert igl.winding_number(rest, man.triangles, heads(rig, rig.pose.bones.keys())).min() > 0.9
@@ -130,6 +132,7 @@ def test_a_stranger_in_another_pose_gets_joints_inside_it_and_a_walk_that_faces_
         assert frame > 1 or seen(target)[:, 2].min() == pytest.approx(0, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_symmetric_target_gets_symmetric_weights_and_joints(blender, woman):
     add_woman()
     body = welded(woman)
@@ -143,6 +146,7 @@ def test_a_symmetric_target_gets_symmetric_weights_and_joints(blender, woman):
     assert heads(rig, LIMBS[::2]) * [-1, 1, 1] == pytest.approx(heads(rig, LIMBS[1::2]), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_rigify_rig_rests_and_plays(blender):
     blender.ops.preferences.addon_enable(module="rigify")
     try:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 from commands import egg, here, meshkin, write_obj
-from conftest import DEMO
+from conftest import DEMO, slow
 from meshkin import Correspondence, MeshkinError
 from meshkin.cli.meshes import read_mesh
 from meshkin.core.geometry.primitives import vertex_normals
@@ -16,6 +16,7 @@ SOURCE, TARGET = DEMO / "source.glb", DEMO / "target.ply"
 QUADS = "v 0 0 0\nv 1 0 0\nv 9 9 9\nv 1 2 0\nv 0 2 0\nvt 0 0\nvt 1 1\nf 1/1 2/1 4/1 5/1\nusemtl b\nf 2/2 1/2 5/2\n"
 
 
+@pytest.mark.slow
 def test_match_writes_the_librarys_map(tmp_path, man_on_woman):
     done = meshkin("match", SOURCE, TARGET, "-o", tmp_path / "map.npz", "--device", "cpu")
     assert done.returncode == 0 and "Good match" in done.stdout
@@ -23,29 +24,34 @@ def test_match_writes_the_librarys_map(tmp_path, man_on_woman):
     assert all(np.array_equal(values, stored[name]) for name, values in man_on_woman.arrays().items())
 
 
+@pytest.mark.slow
 def test_match_obeys_a_landmark_file(tmp_path):
     trimesh.Trimesh(chair().vertices, chair().triangles).export(tmp_path / "chair.ply")
     trimesh.Trimesh(chair().vertices, chair().triangles).subdivide().export(tmp_path / "finer.ply")
     pairs = '{"format": "meshkin landmarks", "version": 1, "landmarks": [{"source": 2, "target": 0}]}'
     (tmp_path / "pairs.json").write_text(pairs)
     files = (tmp_path / name for name in ("chair.ply", "finer.ply"))
-    meshkin("match", *files, "-o", tmp_path / "map.npz", "--landmarks", tmp_path / "pairs.json")
+    assert meshkin("match", *files, "-o", tmp_path / "map.npz", "--landmarks", tmp_path / "pairs.json").returncode == 0
     vertices = read_mesh(tmp_path / "chair.ply").vertices
     assert Correspondence.load(tmp_path / "map.npz").carry(vertices)[0] == pytest.approx(vertices[2])
 
 
+@pytest.mark.slow
 def test_a_doubtful_match_is_written_and_exits_with_3(tmp_path):
     trimesh.Trimesh(chair().vertices, chair().triangles).export(tmp_path / "chair.stl")
     done = meshkin("match", tmp_path / "chair.stl", TARGET, "-o", tmp_path / "map.npz")
     assert done.returncode == 3 and Correspondence.load(tmp_path / "map.npz").doubtful
 
 
-@pytest.mark.parametrize("suffix", [".blend", ".glb", ".fbx"])
-def test_transfer_writes_the_rigged_target_alone(tmp_path, blender, man, suffix):
+@pytest.mark.parametrize("suffix", [".blend", *slow(".glb", ".fbx")])
+def test_transfer_writes_the_rigged_target_alone(tmp_path, tmp_path_factory, blender, man, man_on_woman, suffix):
+    """Only for one format does the command make the match itself."""
     from meshkin.addon.files.imports import open_scene
     from meshkin.addon.scene.character import read_character
 
-    done = meshkin("transfer", SOURCE, TARGET, "-o", tmp_path / f"out{suffix}")
+    man_on_woman.save(saved := tmp_path_factory.mktemp("map") / "map.npz")
+    options = [] if suffix == ".glb" else ["--map", saved]
+    done = meshkin("transfer", SOURCE, TARGET, "-o", tmp_path / f"out{suffix}", *options)
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 1), done.stderr
     assert [path.name for path in tmp_path.iterdir()] == [f"out{suffix}"]
     [target] = open_scene(tmp_path / f"out{suffix}")
@@ -60,6 +66,7 @@ def test_transfer_writes_the_rigged_target_alone(tmp_path, blender, man, suffix)
     ]
 
 
+@pytest.mark.slow
 def test_a_garment_is_written_with_the_bodys_own_armature(tmp_path, blender, woman):
     from meshkin.addon.files.imports import open_scene
 

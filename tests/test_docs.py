@@ -16,6 +16,7 @@ def run_sample(page):
     return names
 
 
+@pytest.mark.slow
 def test_the_python_sample_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_sample("python.md")
@@ -28,7 +29,7 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not ((ROOT / page).parent / link).exists()] == []
 
 
-def test_the_blender_sample_runs(blender, man):
+def test_the_blender_sample_runs(blender, man, demo_match):
     from scenes import add_mesh, add_woman
 
     add_woman()
@@ -37,7 +38,7 @@ def test_the_blender_sample_runs(blender, man):
     assert target.find_armature() and len(target.meshkin.landmarks) == 1 and not target.data.shape_keys
 
 
-def test_the_rigging_sample_exports_a_walk_that_plays(blender, man, tmp_path, monkeypatch):
+def test_the_rigging_sample_exports_a_walk_that_plays(blender, man, demo_match, tmp_path, monkeypatch):
     from scenes import add_mesh, add_woman, animate, play, seen
 
     monkeypatch.chdir(tmp_path)
@@ -57,6 +58,7 @@ def test_the_rigging_sample_exports_a_walk_that_plays(blender, man, tmp_path, mo
     assert np.median(steps[feet & left]) > 0.3 and np.median(steps[feet & ~left]) < 0.01
 
 
+@pytest.mark.slow
 def test_the_texturing_sample_brings_the_texture_back_to_where_it_was(blender, man):
     from meshkin.addon.scene.images import read_image
     from meshkin.core.transfer.textures.sampling import Texture
@@ -73,6 +75,7 @@ def test_the_texturing_sample_brings_the_texture_back_to_where_it_was(blender, m
     assert np.median(np.abs(before - after).max(axis=1)) < 10
 
 
+@pytest.mark.slow
 def test_the_faces_sample_opens_the_jaw(blender):
     from scenes import add_key, add_mesh, seen
 

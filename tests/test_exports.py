@@ -1,7 +1,6 @@
 """Each format is read back, and holds what the message says."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ from meshkin.cli.meshes import read_mesh
 from meshkin.cli.tasks import Task
 from meshkin.cli.work import perform
 from meshkin.core.options.command import TransferSettings
-from meshkin.core.request import Request
 from meshkin.core.runtime.progress import silent
 from scenes import (
     add_image,
@@ -39,7 +37,7 @@ SIDEWAYS = (np.cos(0.4), 0, 0, np.sin(0.4))
 
 
 @pytest.fixture
-def transferred(blender, tmp_path, monkeypatch):
+def transferred(blender, tmp_path, known_match):
     """Saves the source. What it returns transfers that onto the open scene, by the nearest points."""
     source = add_source()
     add_clip(source.parent, "Lean", "Low", SIDEWAYS)
@@ -47,9 +45,7 @@ def transferred(blender, tmp_path, monkeypatch):
     source.data.color_attributes.new("Tint", "BYTE_COLOR", "POINT")
     blender.ops.wm.save_as_mainfile(filepath=str(tmp_path / "source.blend"), copy=True)
     blender.ops.wm.read_homefile(use_empty=True)
-    monkeypatch.setattr(
-        Request, "matched", lambda it, *_: replace(true_match(it.source, it.target.vertices), garment=bool(it.garment))
-    )
+    known_match()
 
     def run(suffix, target=tmp_path / "knight.blend", **settings):
         if not target.exists():

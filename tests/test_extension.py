@@ -18,7 +18,7 @@ from processes import shared_packages
 SYSTEM = {"linux": "linux", "win32": "windows", "darwin": "macos"}[sys.platform]
 HERE = f"{SYSTEM}-{'arm64' if platform.machine() == 'arm64' else 'x64'}"
 PACKAGES = Path(sysconfig.get_path("purelib"))
-pytestmark = pytest.mark.blender
+pytestmark = [pytest.mark.blender, pytest.mark.slow]
 
 
 def build(name, folder):
@@ -36,10 +36,11 @@ def manifest_of(built):
     return tomllib.loads(zipfile.ZipFile(built).read("blender_manifest.toml").decode())
 
 
-def test_the_zip_has_all_of_the_core_and_credits_what_it_bundles(built):
+def test_the_zip_has_the_core_but_for_its_mesh_readers_and_credits_what_it_bundles(built):
     archive, root = zipfile.ZipFile(built), DEMO.parent
     modules = {path.relative_to(root).as_posix() for name in ("core", "addon") for path in (root / name).rglob("*.py")}
-    assert modules <= set(archive.namelist()) and built.stat().st_size < 200e6
+    readers = {name for name in modules if name.startswith("core/io/formats/")}  # Blender has its own
+    assert modules - set(archive.namelist()) == readers and built.stat().st_size < 200e6
     notices, holders = archive.read("THIRD-PARTY.md").decode(), " ".join(manifest_of(built)["copyright"])
     for holder in ("SciPy Developers", "libigl", "threadpoolctl contributors", "Python Data API Standards"):
         assert holder in notices and holder in holders

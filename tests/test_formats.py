@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import trimesh
 from commands import add_rigged_egg, egg, here, is_rigged_egg, meshkin, obj_text, top_weights, write_obj
+from conftest import slow
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Correspondence, Mesh, MeshkinError
@@ -81,6 +82,7 @@ def test_a_bad_file_gets_one_line_with_its_name_and_the_cause(tmp_path, name):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_a_transfer_refuses_the_same_files_and_those_that_only_blender_reads(hero, tmp_path):
     bad = dict(BAD)
     for suffix in (".blend", ".fbx", ".usda", ".usdc", ".usdz"):
@@ -127,7 +129,9 @@ def test_a_gltf_may_keep_its_buffer_in_a_file_with_a_space(tmp_path):
     assert np.array_equal(read_mesh(tmp_path / "egg.gltf").triangles, egg().triangles)
 
 
-@pytest.mark.parametrize("suffix", [".blend", ".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdz", ".GLB", ".USDC"])
+@pytest.mark.parametrize(
+    "suffix", [".blend", ".glb", ".gltf", ".fbx", ".usdz", *slow(".usd", ".usda", ".GLB", ".USDC")]
+)
 def test_a_rigged_scene_is_written_and_serves_as_a_source(hero, tmp_path, suffix):
     from meshkin.addon.files.imports import open_scene
 
@@ -249,19 +253,15 @@ def two_monkeys(blender, path, levels):
 
 
 @pytest.mark.parametrize("suffix", [".obj", ".ply", ".stl", ".off", ".glb", ".gltf"])
-def test_a_map_from_match_is_accepted_by_transfer_and_means_the_same(blender, tmp_path, monkeypatch, suffix):
+def test_a_map_from_match_is_accepted_by_transfer_and_means_the_same(blender, tmp_path, known_match, suffix):
     from meshkin.addon.files.imports import open_scene
     from meshkin.addon.scene.character import read_character
     from meshkin.cli.opening import open_checked
-    from meshkin.core.request import Request
 
     source, target = (two_monkeys(blender, tmp_path / f"{name}{suffix}", name == "b") for name in "ab")
-    # What is tested is the numbering, so the matcher's answer is replaced by a quick one that is known.
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            Request, "matched", lambda it, *_: true_match(it.source, it.target.vertices).between(it.source, it.target)
-        )
-        assert here("match", source, target, "-o", tmp_path / "map.npz")[0] == 0
+    known_match()
+    assert here("match", source, target, "-o", tmp_path / "map.npz")[0] == 0
+    known_match(lambda _: pytest.fail("The map was not used"))
     transferred(source, target, tmp_path / "out.blend", tmp_path / "kept.npz", map=tmp_path / "map.npz", shape="WRAP")
 
     ours, theirs = read_mesh(source), read_mesh(target)
@@ -273,6 +273,7 @@ def test_a_map_from_match_is_accepted_by_transfer_and_means_the_same(blender, tm
     assert all(item.data.shape_keys for item in open_scene(tmp_path / "out.blend"))
 
 
+@pytest.mark.slow
 def test_the_commands_hand_a_real_match_from_one_to_the_other(hero, blender, tmp_path):
     blender.ops.export_scene.gltf(filepath=str(tmp_path / "hero.glb"))
     target = write_obj(tmp_path / "egg.obj", shuffled(egg(), np.random.default_rng(0))[0])

@@ -201,7 +201,8 @@ def test_a_file_that_blender_gets_a_copy_of_keeps_its_buffer_and_image(blender, 
     assert [tuple(image.size) for image in blender.data.images] == [(3, 5)]
 
 
-def test_a_packed_vrm_serves_as_a_target_and_a_vrm_as_a_source(blender, hero, tmp_path):
+def test_a_packed_vrm_serves_as_a_target_and_a_vrm_as_a_source(blender, hero, known_match, tmp_path):
+    known_match(lambda vertices: vertices * egg().vertices.max(axis=0) / egg(1).vertices.max(axis=0))
     blender.ops.export_scene.gltf(filepath=str(tmp_path / "hero.glb"))
     file = Gltf(egg(1))
     packed_by_meshopt(file), file.require("VRMC_vrm")

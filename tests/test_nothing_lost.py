@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import trimesh
 from commands import add_rigged_egg, egg, here, meshkin, obj_text, write_obj
+from conftest import slow
 from meshkin import MeshkinError, match
 from meshkin.addon.scene import armature as rig
 from meshkin.addon.scene.arrays import write
@@ -91,6 +92,7 @@ def crowded(blender):
     return source.name, [body.name, eye.name, other_eye.name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_again", [False, True])
 def test_a_failure_at_any_step_leaves_the_whole_file_as_it_was(blender, crowded, monkeypatch, is_again):
     def attempt(step):
@@ -188,6 +190,7 @@ def test_a_painted_or_procedural_target_keeps_its_look(sheets, kind, has_uvs):
     assert (list(target.data.materials) == before) == (kind != "grey")
 
 
+@pytest.mark.slow
 def test_a_batch_keeps_the_files_that_it_did_not_write(hero, tmp_path):
     target, out = write_obj(tmp_path / "ogre.obj", egg(1)), tmp_path / "out"
     out.mkdir()
@@ -219,7 +222,7 @@ def test_what_the_source_refers_to_is_not_overwritten(blender, tmp_path, option)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-@pytest.mark.parametrize("line", ["map_Kd maps/my skin.png", "  map_Bump -bm 0.5 maps\\my skin.png\r", "ply"])
+@pytest.mark.parametrize("line", ["map_Kd maps/my skin.png", *slow("  map_Bump -bm 0.5 maps\\my skin.png\r", "ply")])
 def test_a_matchs_preview_does_not_overwrite_a_texture(tmp_path, line):
     (tmp_path / "maps").mkdir()
     (skin := tmp_path / "maps" / "my skin.png").write_text("pixels")

@@ -67,6 +67,7 @@ def forbid(monkeypatch, module, name):
     monkeypatch.setattr(module, name, lambda *_, **__: pytest.fail(f"{name} was called"))
 
 
+@pytest.mark.slow
 def test_landmarks_and_the_match_are_saved_and_used_again(blender, boxes, tmp_path, monkeypatch):
     add_landmark(blender, mirror=True)
     blender.ops.meshkin.match(**NAMES)
@@ -79,6 +80,7 @@ def test_landmarks_and_the_match_are_saved_and_used_again(blender, boxes, tmp_pa
     assert weights(target)["Left"][seen(target)[:, 0] > 5.9].min() > 0.9
 
 
+@pytest.mark.slow
 def test_one_more_landmark_prepares_nothing_again_and_the_map_passes_through_it(blender, boxes, monkeypatch):
     blender.ops.meshkin.match(**NAMES)
     add_landmark(blender, target_point=(5.5, -1, 0.75))
@@ -173,7 +175,8 @@ def test_with_no_names_the_panels_picks_and_choices_are_used(blender, boxes):
 
 
 @pytest.mark.parametrize("style", ["COLOURS", "CONFIDENCE", "POSE"])
-def test_a_preview_probes_the_match_and_changes_nothing(blender, style):
+def test_a_preview_probes_the_match_and_changes_nothing(blender, known_match, style):
+    known_match()
     ours, theirs = tube(16, 9)[0], tube(20, 12)[0]
     source = add_mesh("Source", ours)
     add_mesh("Target", theirs)
@@ -190,8 +193,9 @@ def test_a_preview_probes_the_match_and_changes_nothing(blender, style):
 
 
 @pytest.mark.parametrize("change", ["edit", "delete", "key"])
-def test_what_changes_while_the_worker_runs_is_refused_by_name(blender, boxes, change):
+def test_what_changes_while_the_worker_runs_is_refused_by_name(blender, boxes, known_match, change):
     source, target = boxes
+    known_match(lambda vertices: (vertices - [5, 0, 0]) * [1, 1, 4 / 3])
     finished(run_match(PAIRING))
     meanwhile = {
         "edit": lambda: setattr(target, "data", add_mesh("Other", chair()).data),
