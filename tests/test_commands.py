@@ -170,17 +170,13 @@ def test_a_file_from_blender_is_read_as_blender_has_it(tmp_path, blender, suffix
     assert mesh.vertices[mesh.vertices[:, 2].argmax()] == pytest.approx([1, 2, 4], abs=1e-5)
 
 
-def test_a_map_of_format_1_opens(tmp_path):
-    arrays = {"faces": [1], "barycentric": [[0.5, 0.5, 0]], "confidence": [0.9], "corners": [[0, 2, 1]]}
-    np.savez(tmp_path / "map.npz", format="meshkin map", version=1, source_vertex_count=3, quality=0.9, **arrays)
-    assert Correspondence.load(tmp_path / "map.npz").carry([10, 20, 50]) == pytest.approx([30])
-
-
 @pytest.mark.parametrize(
     ("arrays", "words"),
     [
         ({"format": "meshkin map", "version": 99}, "Update"),
-        ({"format": "meshkin map", "version": 1}, "damaged"),
+        ({"format": "meshkin map", "version": 1}, "no release has written"),
+        ({"format": "meshkin map", "version": 2}, "no release has written"),
+        ({"format": "meshkin map", "version": 3}, "damaged"),
         ({"format": "meshkin model", "version": 1}, "not a meshkin map"),
         ({"format": np.array([{}])}, "not a meshkin map"),
     ],

@@ -287,9 +287,9 @@ def test_a_stale_or_unmarked_map_is_refused(hero, tmp_path):
     transferred(hero, target, tmp_path / "first.glb", kept)
     transferred(hero, target, tmp_path / "second.glb", map=kept)
     assert is_rigged_egg(tmp_path / "second.glb", 1)
-    replace(Correspondence.load(kept), source_fingerprint="").save(tmp_path / "old.npz")
-    with pytest.raises(MeshkinError, match=r"old\.npz does not say"):
-        transferred(hero, target, tmp_path / "third.glb", map=tmp_path / "old.npz")
+    replace(Correspondence.load(kept), source_fingerprint="").save(tmp_path / "unmarked.npz")
+    with pytest.raises(MeshkinError, match=r"unmarked\.npz does not say"):
+        transferred(hero, target, tmp_path / "third.glb", map=tmp_path / "unmarked.npz")
     with pytest.raises(MeshkinError, match=r"map\.npz is stale: .*egg\.obj is not the source"):
         transferred(target, target, tmp_path / "third.glb", map=kept)
     nudged = egg(1)
