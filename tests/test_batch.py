@@ -241,11 +241,11 @@ def test_the_result_is_the_panels_whatever_came_before_it(blender, tmp_path):
 @pytest.mark.slow
 def test_the_source_is_opened_and_prepared_once(hero, tmp_path, monkeypatch):
     from meshkin.addon.files import imports
-    from meshkin.core.analysis import cache as shelf
+    from meshkin.core.analysis import cache
 
-    opened, prepared, open_scene, prepare = [], [], imports.open_scene, shelf.prepare
+    opened, prepared, open_scene, prepare = [], [], imports.open_scene, cache.prepare
     monkeypatch.setattr(imports, "open_scene", lambda path, *rest: opened.append(path) or open_scene(path, *rest))
-    monkeypatch.setattr(shelf, "prepare", lambda mesh, *rest: prepared.append(mesh.name) or prepare(mesh, *rest))
+    monkeypatch.setattr(cache, "prepare", lambda mesh, *rest: prepared.append(mesh.name) or prepare(mesh, *rest))
     for size in (1, 2):
         target = write_obj(tmp_path / "ball.obj", sphere(1, size))
         perform(Task(hero, target, tmp_path / "out.glb", TransferSettings(garment=False)), lambda *_: None)

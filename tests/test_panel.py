@@ -15,7 +15,7 @@ from meshkin.addon.scene.landmarks import as_place, read_landmarks
 from meshkin.addon.scene.marks import PART_MODE, marks
 from meshkin.addon.ui.pairing import Pairing
 from meshkin.core import request
-from meshkin.core.analysis import cache as shelf
+from meshkin.core.analysis import cache
 from meshkin.core.options.transfer import Choices, PartMode
 from meshkin.core.runtime.progress import silent
 from scenes import add_key, add_mesh, add_rig, contents, run, seen, weigh, weights
@@ -84,7 +84,7 @@ def test_landmarks_and_the_match_are_saved_and_used_again(blender, boxes, tmp_pa
 def test_one_more_landmark_prepares_nothing_again_and_the_map_passes_through_it(blender, boxes, monkeypatch):
     blender.ops.meshkin.match(**NAMES)
     add_landmark(blender, target_point=(5.5, -1, 0.75))
-    forbid(monkeypatch, shelf, "prepare")
+    forbid(monkeypatch, cache, "prepare")
     asked, found = finished(run_match(PAIRING))
     vertex = np.linalg.norm(asked.target.vertices - [5.5, -1, 0.75], axis=1).argmin()
     assert found.carry(asked.source.vertices)[vertex] == pytest.approx([0.4, -1, 1], abs=1e-3)
