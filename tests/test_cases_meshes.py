@@ -185,9 +185,13 @@ def half_of(mesh):
     return Mesh(np.where(half.vertices < [2e-3, -9, -9], 0, half.vertices), half.triangles)
 
 
-def test_a_mirrored_subdivided_target_is_matched_as_seen_and_written_to_its_base(blender, woman, known_match):
-    known_match(lambda vertices: (vertices - [0, 2, 0]) / [1.1, 1.1, 0.9])
-    source, half = add_woman(), half_of(welded(woman))
+@pytest.mark.parametrize("match", ["known", *slow("real")])
+def test_a_mirrored_subdivided_target_is_matched_as_seen_and_written_to_its_base(blender, woman, known_match, match):
+    body = welded(woman)
+    if match == "known":
+        known_match(lambda vertices: (vertices - [0, 2, 0]) / [1.1, 1.1, 0.9])
+        body = coarser(body, 2000)  # Blender takes seconds to subdivide all of it
+    source, half = add_woman(), half_of(body)
     half = Mesh(half.vertices * [1.1, 1.1, 0.9] + [0, 2, 0], half.triangles)
     target = add_mesh("Target", half)
     target.modifiers.new("Mirror", "MIRROR")
