@@ -33,3 +33,14 @@ def test_no_module_imports_from_a_higher_layer_or_is_in_a_cycle():
     assert "operators.previews" in graph["operators.view"]  # which is imported inside a function
     assert [(module, other) for module in graph for other in graph[module] if layer(other) > layer(module)] == []
     TopologicalSorter(graph).prepare()
+
+
+def test_nothing_in_the_zip_imports_a_library_that_only_the_commands_have():
+    libraries = set()
+    for path in [*ADDON.rglob("*.py"), *ADDON.with_name("core").rglob("*.py")]:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                libraries |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                libraries.add(node.module.partition(".")[0])
+    assert "scipy" in libraries and not libraries & {"pydantic", "rich", "typer"}
