@@ -1,4 +1,4 @@
-"""A file of each stored format, as release 0.1.0 wrote it, opens whole. Never write these again with a later release."""
+"""A file of each stored format, as release 0.1.0 wrote it, opens whole. Never rewrite them with a later release."""
 
 import base64
 import json

@@ -94,16 +94,8 @@ def test() -> None:
 def test_quick() -> None:
     """All but the slow tests, in a process for each core. Each has one thread, or they would crowd each other."""
     os.environ["OMP_NUM_THREADS"] = "1"
-    run(
-        with_extra("dev"),
-        "-m",
-        "pytest",
-        "-m",
-        "not slow",
-        "--numprocesses=auto",
-        "--maxprocesses=8",
-        "--dist=worksteal",
-    )
+    in_parallel = ["--numprocesses=auto", "--maxprocesses=8", "--dist=worksteal"]
+    run(with_extra("dev"), "-m", "pytest", "-m", "not slow", *in_parallel)
 
 
 def test_oldest() -> None:
