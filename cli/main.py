@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from ..core.options.command import MatchSettings, TransferSettings
 from ..core.runtime.progress import Progress
 from ..core.runtime.shutdown import run_and_leave
 from . import learning
 from .console import DOUBTFUL, FAILED, failing, finish, one_line, reporting, use_unicode, warn
-from .options import taking
+from .options import with_settings
 from .paths import MAP, MESHES, SCENES, WRITABLE, check_formats, check_output
-from .settings import MatchSettings, TransferSettings
 
 app = typer.Typer(
     help="Find which point is which on two meshes, and carry data between them.",
@@ -38,7 +38,7 @@ Blender = Annotated[
 
 
 @app.command()
-@taking(MatchSettings)
+@with_settings(MatchSettings)
 def match(
     source: Source,
     target: Target,
@@ -55,9 +55,9 @@ def match(
     check_output(output, (MAP,), source, target, *settings.files())
     check_output(preview, (".png",))
     with reporting() as progress:
-        task = Task(source, target, output, settings, **_previewing(preview))
+        task = Task(source, target, output, settings, **_preview_fields(preview))
         if settings.may_start_gpu():  # whose driver may take the process down
-            result = _supervised(task, None, progress)
+            result = _run_supervised(task, None, progress)
         else:
             found, result = match_files(task, progress)
             found.save(output)
@@ -66,7 +66,7 @@ def match(
 
 
 @app.command()
-@taking(TransferSettings)
+@with_settings(TransferSettings)
 def transfer(
     source: Source,
     target: Target,
@@ -87,15 +87,15 @@ def transfer(
     check_output(output, WRITABLE, source, target)
     check_output(save_map, (MAP,), *settings.files())
     check_output(preview, (".png",))
-    task = Task(source, target, output, settings, save_map, **_previewing(preview))
+    task = Task(source, target, output, settings, save_map, **_preview_fields(preview))
     with reporting() as progress:
-        result = _supervised(task, blender, progress, verbose)
+        result = _run_supervised(task, blender, progress, verbose)
         _draw(preview, result)
     finish(f"Wrote {output} with {result.carried}. {result.verdict}", result.doubtful)
 
 
 @app.command()
-@taking(TransferSettings)
+@with_settings(TransferSettings)
 def batch(
     source: Annotated[
         Path, typer.Argument(help="The mesh that has the data, or a job file (.toml).", exists=True, dir_okay=False)
@@ -117,9 +117,8 @@ def batch(
     given: dict[str, Any],
 ) -> None:
     """Transfer one source onto many targets, and report on each. Run again, it does only what is left."""
-    from .batch.job_file import read_job
-    from .batch.plan import FORMATS, Job, Wanted, suffix_of
-    from .batch.run import Means, run_batch
+    from .batch.plan import FORMATS, Batch, TargetSpec, suffix_of
+    from .batch.run import RunOptions, run_batch
 
     is_job_file = source.suffix.lower() == ".toml"
     if is_job_file == bool(targets) or not (is_job_file or output):
@@ -127,8 +126,15 @@ def batch(
     if kind and suffix_of(kind) not in FORMATS:
         raise typer.BadParameter(f"--format must be one of {', '.join(one[1:] for one in FORMATS)}.")
     with failing():
-        job = read_job(source) if is_job_file else Job(source, [Wanted(path) for path in targets or []])
-        report = run_batch(job.overridden(output, kind, given), Means(jobs, scheduler, timeout, blender), force, _say)
+        if is_job_file:
+            from .batch.job_file import read_job
+
+            job = read_job(source)
+        else:
+            job = Batch(source, [TargetSpec(path) for path in targets or []])
+        report = run_batch(
+            job.override(output, kind, given), RunOptions(jobs, scheduler, timeout, blender), force, _say
+        )
     counts = report.counts()
     raise typer.Exit(FAILED if counts["failed"] or counts["pending"] else DOUBTFUL if counts["doubtful"] else 0)
 
@@ -167,34 +173,34 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Score maps against .vts truth: the mean geodesic miss, in hundredths of the root of the source's area."""
-    from .scores import Benchmark, table
+    from .scores import Benchmark, format_scores
 
     if not (meshes or (source and target)):
         raise typer.BadParameter("Give --meshes, or --source and --target.")
     check_formats(MESHES, *filter(None, (source, target)))
     with failing():
         benchmark = Benchmark(meshes, source, target, truth, first)
-        typer.echo(table([benchmark.score(path) for path in maps], as_json))
+        typer.echo(format_scores([benchmark.score(path) for path in maps], as_json))
 
 
-app.command()(learning.train)
+app.command("train")(learning.train_model)
 app.command("filter")(learning.filter_map)
 
 
-def _previewing(path: Path | None) -> dict[str, Any]:
+def _preview_fields(path: Path | None) -> dict[str, Any]:
     return {"preview": path, "picture_size": _PREVIEW_SIZE, "backs": True} if path else {}
 
 
-def _supervised(task: Any, blender: str | None, progress: Progress, verbose: bool = False) -> Any:
+def _run_supervised(task: Any, blender: str | None, progress: Progress, verbose: bool = False) -> Any:
     """Do the task in a worker: in a Blender, or with None in plain Python."""
     from ..core.runtime.worker.client import Call
     from .supervisor import Host, Supervisor
-    from .work import performing, prepare
+    from .work import prepare, task_call
 
     with Supervisor(Host(blender)) as supervisor:
         try:
             supervisor.run(Call(prepare, (task,)), task.source)
-            result = supervisor.run(performing(task), task.target, progress=progress)
+            result = supervisor.run(task_call(task), task.target, progress=progress)
         finally:
             typer.echo(supervisor.log() if verbose else "", nl=False, err=True)
         for text in supervisor.worker.warnings:

@@ -12,10 +12,10 @@ from ..addon.files.visits import Stash, stash, visiting
 from ..addon.scene.landmarks import paired_landmarks
 from ..addon.scene.subjects import read_subjects
 from ..addon.transfer.write import transfer
+from ..core.options.command import TransferSettings
 from ..core.runtime.progress import Progress, within
-from .numbering import Side, fitting_map, landmarks_for
+from .numbering import NumberedMesh, load_landmarks, load_map
 from .opening import naming, open_checked
-from .settings import TransferSettings
 from .tasks import Digests, Result, Task, digests, result_of
 
 
@@ -34,32 +34,34 @@ def open_source(path: Path, names: tuple[str, ...]) -> Source:
 def transfer_files(task: Task, progress: Progress) -> Result:
     settings = task.settings
     assert isinstance(settings, TransferSettings)
-    source, choices = open_source(task.source, settings.source_objects), settings.choices()
+    opened = open_source(task.source, settings.source_objects)
     # The torch that an installed Blender finds is the command's, and may be for another Python.
     device = "cpu" if bpy.app.binary_path and settings.device == "auto" else settings.device
     targets, inputs = open_checked(task.target, settings.target_objects)
-    inputs = source.inputs | inputs | digests(*settings.files())
+    inputs = opened.inputs | inputs | digests(*settings.files())
     task.check_outputs(inputs)
     with (
-        visiting(source.stash, targets) as visit,
+        visiting(opened.stash, targets) as visit,
         read_subjects(visit.meshes, targets, task.target.stem, visit.clips) as subjects,
     ):
-        ours = Side(task.source, settings.source_objects, subjects.source.mesh)
-        theirs = Side(task.target, settings.target_objects, subjects.seen.mesh)
-        found = fitting_map(settings.map, ours, theirs) if settings.map else None
-        pairs = landmarks_for(settings.landmarks, ours, theirs) if settings.landmarks else None
+        source = NumberedMesh(task.source, settings.source_objects, subjects.source.mesh)
+        target = NumberedMesh(task.target, settings.target_objects, subjects.seen.mesh)
+        found = load_map(settings.map, source, target) if settings.map else None
+        pairs = load_landmarks(settings.landmarks, source, target) if settings.landmarks else None
         with naming(task.target):
             pairs = paired_landmarks(subjects.source, subjects.seen) if pairs is None else pairs
-            request = subjects.request(settings.posed, landmarks=pairs, garment=settings.garment, **settings.steering())
+            request = subjects.request(
+                settings.posed, landmarks=pairs, garment=settings.garment, **settings.request_fields()
+            )
             found = found or request.matched(device, within(progress, 0.1, 0.5))
-            back = request.reversed().matched(device) if choices.shape == "RETOPOLOGY" else None
-            summary = transfer(found, subjects, choices, back, within(progress, 0.5, 0.9))
+            back = request.reversed().matched(device) if settings.shape == "RETOPOLOGY" else None
+            summary = transfer(found, subjects, settings, back, within(progress, 0.5, 0.9))
     progress(0.9, "Saving")
     carried = held_in(task.output, summary, targets)
-    result = result_of(task, found, ours.mesh, theirs.mesh, carried=carried, inputs=inputs)
+    result = result_of(task, found, source.mesh, target.mesh, carried=carried, inputs=inputs)
     written = save_scene(task.output, inputs, targets)
     if task.saved_map:
-        found.between(ours.mesh, theirs.mesh).save(task.saved_map)
+        found.between(source.mesh, target.mesh).save(task.saved_map)
     return replace(result, outputs=digests(*written))
 
 

@@ -7,14 +7,15 @@ import sys
 import meshkin
 import numpy as np
 import pytest
-from meshkin.addon.operators.steps import Pairing, matched, transferred
+from meshkin.addon.operators.previews import show
+from meshkin.addon.operators.steps import run_match, run_transfer
 from meshkin.addon.scene.arrays import write
 from meshkin.addon.scene.character import read_character
 from meshkin.addon.scene.landmarks import as_place, read_landmarks
 from meshkin.addon.scene.marks import PART_MODE, marks
-from meshkin.addon.ui.view import show
+from meshkin.addon.ui.pairing import Pairing
 from meshkin.core import request
-from meshkin.core.analysis import cache as shelf
+from meshkin.core.analysis import cache
 from meshkin.core.options.transfer import Choices, PartMode
 from meshkin.core.runtime.progress import silent
 from scenes import add_key, add_mesh, add_rig, contents, run, seen, weigh, weights
@@ -66,6 +67,7 @@ def forbid(monkeypatch, module, name):
     monkeypatch.setattr(module, name, lambda *_, **__: pytest.fail(f"{name} was called"))
 
 
+@pytest.mark.slow
 def test_landmarks_and_the_match_are_saved_and_used_again(blender, boxes, tmp_path, monkeypatch):
     add_landmark(blender, mirror=True)
     blender.ops.meshkin.match(**NAMES)
@@ -78,11 +80,12 @@ def test_landmarks_and_the_match_are_saved_and_used_again(blender, boxes, tmp_pa
     assert weights(target)["Left"][seen(target)[:, 0] > 5.9].min() > 0.9
 
 
+@pytest.mark.slow
 def test_one_more_landmark_prepares_nothing_again_and_the_map_passes_through_it(blender, boxes, monkeypatch):
     blender.ops.meshkin.match(**NAMES)
     add_landmark(blender, target_point=(5.5, -1, 0.75))
-    forbid(monkeypatch, shelf, "prepare")
-    asked, found = finished(matched(PAIRING))
+    forbid(monkeypatch, cache, "prepare")
+    asked, found = finished(run_match(PAIRING))
     vertex = np.linalg.norm(asked.target.vertices - [5.5, -1, 0.75], axis=1).argmin()
     assert found.carry(asked.source.vertices)[vertex] == pytest.approx([0.4, -1, 1], abs=1e-3)
 
@@ -167,12 +170,13 @@ def test_with_no_names_the_panels_picks_and_choices_are_used(blender, boxes):
     blender.ops.meshkin.swap_sides()
     blender.context.scene.meshkin.rig = False
     blender.ops.meshkin.transfer()
-    assert finished(matched(Pairing("Source", "Target", PAIRING.choices | {"mirrored": True})))[1].mirrored
+    assert finished(run_match(Pairing("Source", "Target", PAIRING.choices | {"mirrored": True})))[1].mirrored
     assert boxes[1].vertex_groups and not boxes[1].find_armature() and blender.context.scene.meshkin.mirrored
 
 
 @pytest.mark.parametrize("style", ["COLOURS", "CONFIDENCE", "POSE"])
-def test_a_preview_probes_the_match_and_changes_nothing(blender, style):
+def test_a_preview_probes_the_match_and_changes_nothing(blender, known_match, style):
+    known_match()
     ours, theirs = tube(16, 9)[0], tube(20, 12)[0]
     source = add_mesh("Source", ours)
     add_mesh("Target", theirs)
@@ -180,25 +184,26 @@ def test_a_preview_probes_the_match_and_changes_nothing(blender, style):
     weigh(source, {"Low": ours.vertices[:, 2] < 2, "High": ours.vertices[:, 2] >= 2})
     blender.ops.meshkin.match(**NAMES)
     before, view = contents(), finished(show(PAIRING, style))
-    figure = view.figures[1]
-    figure.box, figure.turn = np.array([0, 0, 500, 500]), np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
-    view.point_at(1, figure.under(np.array([250, 200])))
+    pane = view.panes[1]
+    pane.box, pane.rotation = np.array([0, 0, 500, 500]), np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+    view.point_at(1, pane.under(np.array([250, 200])))
     assert view.probe[0] == pytest.approx(view.probe[1], abs=0.15) and contents() == before
-    assert figure.pixel(view.probe[1]) == pytest.approx([250, 200], abs=0.1)
-    assert (np.abs(figure.vertices - theirs.vertices).max() > 0.5) == (style == "POSE")
+    assert pane.pixel(view.probe[1]) == pytest.approx([250, 200], abs=0.1)
+    assert (np.abs(pane.vertices - theirs.vertices).max() > 0.5) == (style == "POSE")
 
 
 @pytest.mark.parametrize("change", ["edit", "delete", "key"])
-def test_what_changes_while_the_worker_runs_is_refused_by_name(blender, boxes, change):
+def test_what_changes_while_the_worker_runs_is_refused_by_name(blender, boxes, known_match, change):
     source, target = boxes
-    finished(matched(PAIRING))
+    known_match(lambda vertices: (vertices - [5, 0, 0]) * [1, 1, 4 / 3])
+    finished(run_match(PAIRING))
     meanwhile = {
         "edit": lambda: setattr(target, "data", add_mesh("Other", chair()).data),
         "delete": lambda: blender.data.objects.remove(source),
         "key": lambda: add_key(source, "New", seen(source) + 1),
     }[change]
     with pytest.raises(meshkin.MeshkinError, match="Source"):
-        finished(transferred(PAIRING, Choices(), is_here=False), meanwhile)
+        finished(run_transfer(PAIRING, Choices(), is_here=False), meanwhile)
     assert not target.vertex_groups
 
 
@@ -212,7 +217,7 @@ def test_parts_are_marked_by_name_or_by_selection(blender, boxes):
 def test_registering_loads_no_scipy_and_unregistering_leaves_nothing(blender):
     program = """
 import sys, bpy, meshkin
-from meshkin.cli.shutdown import leave
+from meshkin.core.runtime.shutdown import leave
 def traces():
     menu = getattr(bpy.types.VIEW3D_MT_make_links.draw, "_draw_funcs", [])
     names = [*dir(bpy.types), *dir(bpy.ops), *(function.__module__ for function in menu)]
