@@ -1,4 +1,7 @@
-"""One value, or one motion, for all of a rigid part. Medians, so that a lid that blinks does not take the eye along."""
+"""One value, or one motion, for all of a rigid part, by iteratively reweighted least squares.
+
+They are medians, so that an eyelid that blinks does not take the eye along.
+"""
 
 import numpy as np
 
@@ -6,41 +9,46 @@ from ..geometry.primitives import matvec, mean_by
 from ..geometry.rotations import nearest_rotations
 
 _ROUNDS = 12
-_ENOUGH = 500  # vertices of a part to find its motion from
+_MOST_SAMPLES = 500  # vertices of a part to find its motion from
+_TOLERANCE = 0.1  # in the logs of the weights: they have converged once they keep their proportions this well
+_SOFTENING = 1e-3  # of the largest value: smaller residuals count alike, so that one exact row cannot take all weight
 
 
-def typical(part: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """(n, d): each row replaced by the geometric median of its part's."""
+def geometric_medians(part: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(n, d): each row replaced by the geometric median of its part's, by Weiszfeld's algorithm."""
     part = np.unique(part, return_inverse=True)[1]
     weights = np.ones(len(part))
     for _ in range(_ROUNDS):
-        middle = mean_by(part, values, weights, part.max() + 1)[part]
-        if _settled(weights, weights := _trust(values - middle, values)):
+        medians = mean_by(part, values, weights, part.max() + 1)[part]
+        previous, weights = weights, _robust_weights(values - medians, values)
+        if _has_converged(previous, weights):
             break
-    return middle
+    return medians
 
 
 def rigid_offsets(part: np.ndarray, points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """(n, 3): the offsets of the rigid motion of each part that is nearest to the given ones."""
     part = np.unique(part, return_inverse=True)[1]
     sizes = np.bincount(part)
-    some = np.random.default_rng(0).random(len(part)) * sizes[part] < _ENOUGH
-    own, before, moves = part[some], points[some], offsets[some]
-    weights = _trust(moves - typical(own, moves), moves)
+    sampled = np.random.default_rng(0).random(len(part)) * sizes[part] < _MOST_SAMPLES
+    labels, before, moves = part[sampled], points[sampled], offsets[sampled]
+    after = before + moves
+    weights = _robust_weights(moves - geometric_medians(labels, moves), moves)
     for _ in range(_ROUNDS):
-        start, end = (mean_by(own, one, weights, len(sizes)) for one in (before, before + moves))
-        old, new = before - start[own], before + moves - end[own]
-        moments = mean_by(own, ((new + 1e-6 * old)[:, :, None] * old[:, None]).reshape(-1, 9), weights, len(sizes))
-        turns = nearest_rotations(moments.reshape(-1, 3, 3))
-        if _settled(weights, weights := _trust(new - matvec(turns[own], old), moves)):
+        start = mean_by(labels, before, weights, len(sizes))
+        end = mean_by(labels, after, weights, len(sizes))
+        old, new = before - start[labels], after - end[labels]
+        products = (new + 1e-6 * old)[:, :, None] * old[:, None]
+        rotations = nearest_rotations(mean_by(labels, products.reshape(-1, 9), weights, len(sizes)).reshape(-1, 3, 3))
+        previous, weights = weights, _robust_weights(new - matvec(rotations[labels], old), moves)
+        if _has_converged(previous, weights):
             break
-    return end[part] + matvec(turns[part], points - start[part]) - points
+    return end[part] + matvec(rotations[part], points - start[part]) - points
 
 
-def _settled(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether the weights have kept their proportions, to a few per cent."""
-    return bool(np.ptp(np.log(after / before)) < 0.1)
+def _has_converged(previous: np.ndarray, weights: np.ndarray) -> bool:
+    return bool(np.ptp(np.log(weights / previous)) < _TOLERANCE)
 
 
-def _trust(misses: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return 1 / (np.linalg.norm(misses, axis=1) + 1e-3 * np.abs(values).max() + 1e-30)
+def _robust_weights(residuals: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return 1 / (np.linalg.norm(residuals, axis=1) + _SOFTENING * np.abs(values).max() + 1e-30)

@@ -1,4 +1,4 @@
-"""Move what hung on a character's old rig to its new one. The skin, which has the weights of both, is the guide."""
+"""Move what hung on a character's old rig to its new one. The body, which has the weights of both, is the guide."""
 
 from dataclasses import dataclass
 
@@ -8,41 +8,43 @@ from scipy.spatial import cKDTree
 
 from ...geometry.polygons import Polygons
 from ...geometry.primitives import blend_matrix, lengths
-from ..weights.vertex_groups import limited
+from ..weights.vertex_groups import limit_influences
 
-_NEIGHBOURS = 8
-_REACH = 0.1  # at unit area: skin this near to a socket has half the say of skin right at it
+_NEIGHBOURS = 8  # vertices of the body that an outfit's vertex blends. More are smoother, and leak between limbs
+_REACH = 0.1  # at unit area: a vertex this near to a socket has half the weight of one right at it
 
 
 @dataclass(frozen=True)
-class Succession:
-    skin: Polygons
+class Rebinding:
+    body: Polygons
     old: sparse.csr_array  # (vertices, old bones)
     new: sparse.csr_array  # (vertices, new bones)
 
     def successor(self, bone: int, namesake: int = -1, place: np.ndarray | None = None) -> int:
-        """The new bone that has most of an old bone's skin, round any place. Its `namesake`, if any, counts double."""
-        say = self.old[:, [bone]].toarray()[:, 0] * self.skin.parts.vertex_shares
+        """The new bone that has most of an old bone's region, round any place. Any `namesake` counts double."""
+        masses = self.old[:, [bone]].toarray()[:, 0] * self.body.parts.vertex_shares
         if place is not None:
-            say /= 1 + (lengths(self.skin.mesh.vertices - place) / (_REACH * self.skin.size)) ** 2
-        return int((say @ self.new * (1 + (np.arange(self.new.shape[1]) == namesake))).argmax())
+            masses /= 1 + (lengths(self.body.mesh.vertices - place) / (_REACH * self.body.size)) ** 2
+        is_namesake = np.arange(self.new.shape[1]) == namesake
+        return int((masses @ self.new * (1 + is_namesake)).argmax())
 
     def weights(self, points: np.ndarray, old: sparse.csr_array) -> sparse.csr_array:
-        """(points, new bones) for an outfit: those of the skin that is near, and that moved as it did.
+        """(points, new bones) for an outfit: those of the body where it is near, and moved as the outfit did.
 
         So a sleeve that lies against the ribs still goes with the arm.
         """
-        skin = self.skin.mesh.vertices
-        say = sparse.csr_array(self.old.T * self.skin.parts.vertex_shares)
-        has_skin = say.sum(axis=1) > 0
-        centres = say @ skin / (say.sum(axis=1)[:, None] + 1e-300)
+        body = self.body.mesh.vertices
+        masses = sparse.csr_array(self.old.T * self.body.parts.vertex_shares)
+        has_region = masses.sum(axis=1) > 0
+        centres = masses @ body / (masses.sum(axis=1)[:, None] + 1e-300)
 
-        def described(places: np.ndarray, weights: sparse.csr_array) -> np.ndarray:
-            total = weights @ has_skin.astype(float)[:, None]
+        def describe(places: np.ndarray, weights: sparse.csr_array) -> np.ndarray:
+            """(n, 6): each place, and the centre of the regions that it moves with."""
+            total = weights @ has_region.astype(float)[:, None]
             return np.hstack([places, np.where(total > 0, weights @ centres / (total + 1e-300), places)])
 
-        count = min(_NEIGHBOURS, len(skin))
-        distances, near = cKDTree(described(skin, self.old)).query(described(points, old), [*range(1, count + 1)])
-        closeness = 1 / (distances / self.skin.size + 1e-6) ** 2
-        blend = blend_matrix(near, closeness / closeness.sum(axis=1, keepdims=True), len(skin))
-        return limited(blend @ self.new, int(np.diff(self.new.indptr).max()))
+        count = min(_NEIGHBOURS, len(body))
+        distances, near = cKDTree(describe(body, self.old)).query(describe(points, old), [*range(1, count + 1)])
+        closeness = 1 / (distances / self.body.size + 1e-6) ** 2
+        blend = blend_matrix(near, closeness / closeness.sum(axis=1, keepdims=True), len(body))
+        return limit_influences(blend @ self.new, int(np.diff(self.new.indptr).max()))

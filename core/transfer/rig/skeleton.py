@@ -7,8 +7,8 @@ import numpy as np
 
 from ...geometry.primitives import unit
 
-MEET = 2e-4  # at unit area: ends this close are one joint
-_KIN = 0.15  # at unit area: how much further than its nearest bone a bone's own ancestor may be, and still hold it
+SAME_JOINT = 2e-4  # at unit area: ends this close are one joint
+_ANCESTOR_BONUS = 0.15  # at unit area: how much further than the nearest bone an ancestor may be, and still anchor it
 
 
 class Chain(NamedTuple):
@@ -19,9 +19,9 @@ class Chain(NamedTuple):
     goal: int  # -1 for none
     pole: int
     pole_angle: float
-    hinge: int = -1  # for a chain of two: the only axis of its own that the last bone may turn about, if so
+    hinge: int = -1  # for a chain of two: the only axis of its own that the last bone may rotate about, if so
 
-    def side(self, x_axis: np.ndarray, z_axis: np.ndarray, line: np.ndarray) -> np.ndarray:
+    def pole_direction(self, x_axis: np.ndarray, z_axis: np.ndarray, line: np.ndarray) -> np.ndarray:
         """Which way from the line between its ends the pole must lie, for its first bone to keep these axes."""
         up, line = np.cos(self.pole_angle) * x_axis + np.sin(self.pole_angle) * z_axis, unit(line)
         return unit(up - line * (line * up).sum(axis=-1, keepdims=True))
@@ -41,6 +41,13 @@ class Bones:
     def __len__(self) -> int:
         return len(self.heads)
 
+    def ancestors(self, bone: int) -> list[int]:
+        """Its parent first."""
+        line = []
+        while (bone := self.parents[bone]) >= 0:
+            line.append(bone)
+        return line
+
     def distances(self, points: np.ndarray) -> np.ndarray:
         """(points, bones) to the nearest place on each."""
         spokes, axes = points[:, None] - self.heads, self.tails - self.heads
@@ -48,20 +55,29 @@ class Bones:
         return np.linalg.norm(spokes - along[..., None] * axes, axis=2)
 
 
-def body_tree(bones: Bones, weighted: np.ndarray, size: float) -> dict[int, int]:
-    """For each bone that has skin, the one that holds it in the body, holders first; the hips have -1.
+def body_tree(bones: Bones, has_region: np.ndarray, size: float) -> dict[int, int]:
+    """For each bone that has a region, its anchor in the body, by Prim's algorithm. The hips come first, with -1.
 
     That is not always its parent: a foot may hang from the root, to be placed by hand, and still belong to its shin.
     """
-    above, family = np.full(len(bones), -1), weighted.astype(int)
+    above = np.full(len(bones), -1)  # the nearest ancestor that has a region
     for bone, parent in enumerate(bones.parents):
-        above[bone] = -1 if parent < 0 else parent if weighted[parent] else above[parent]
-    for bone in np.flatnonzero(weighted & (above >= 0))[::-1]:
-        family[above[bone]] += family[bone]
-    cost = bones.distances(bones.heads) - _KIN * size * (above[:, None] == np.arange(len(bones)))
-    tree, placed = {int(family.argmax()): -1}, np.arange(len(bones)) == family.argmax()
-    while len(ready := np.flatnonzero(weighted & ~placed & ((above < 0) | placed[above]))):
-        holders = np.flatnonzero(placed)
-        row, column = np.unravel_index(cost[np.ix_(ready, holders)].argmin(), (len(ready), len(holders)))
-        tree[int(ready[row])], placed[ready[row]] = int(holders[column]), True
+        if parent >= 0:
+            above[bone] = parent if has_region[parent] else above[parent]
+    subtree_sizes = has_region.astype(int)
+    for bone in np.flatnonzero(has_region & (above >= 0))[::-1]:
+        subtree_sizes[above[bone]] += subtree_sizes[bone]
+    cost = bones.distances(bones.heads) - _ANCESTOR_BONUS * size * (above[:, None] == np.arange(len(bones)))
+    hips = int(subtree_sizes.argmax())
+    tree = {hips: -1}
+    placed = np.arange(len(bones)) == hips
+    while len(ready := np.flatnonzero(has_region & ~placed & ((above < 0) | placed[above]))):
+        anchors = np.flatnonzero(placed)
+        row, column = np.unravel_index(cost[np.ix_(ready, anchors)].argmin(), (len(ready), len(anchors)))
+        tree[int(ready[row])] = int(anchors[column])
+        placed[ready[row]] = True
     return tree
+
+
+def children_in(tree: dict[int, int], bone: int) -> list[int]:
+    return [child for child, anchor in tree.items() if anchor == bone]

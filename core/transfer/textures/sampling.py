@@ -31,16 +31,16 @@ class Texture:
         if not np.array_equal(self.placement, np.eye(2, 3)):
             u, v = (a * u + b * v + c for a, b, c in self.placement.tolist())
         if not self.tiled:
-            return self._within(self.tiles[0, 0], u, v, self.extension)
+            return self._sample_tile(self.tiles[0, 0], u, v, self.extension)
         colours, corners = np.zeros((len(u), 4), np.float32), np.array(list(self.tiles), np.float32)
-        # The nearest tile, as a point on an island's rim may round to just outside its own.
+        # The nearest tile, as a point on an island's boundary may round to just outside its own.
         own = np.argmin([np.maximum(np.abs(u - x - 0.5), np.abs(v - y - 0.5)) for x, y in corners], axis=0)
         for index, (pixels, (x, y)) in enumerate(zip(self.tiles.values(), corners, strict=True)):
             rows = np.flatnonzero(own == index)
-            colours[rows] = self._within(pixels, u[rows] - x, v[rows] - y, "EXTEND")
+            colours[rows] = self._sample_tile(pixels, u[rows] - x, v[rows] - y, "EXTEND")
         return colours
 
-    def _within(self, pixels: np.ndarray, u: np.ndarray, v: np.ndarray, extension: str) -> np.ndarray:
+    def _sample_tile(self, pixels: np.ndarray, u: np.ndarray, v: np.ndarray, extension: str) -> np.ndarray:
         height, width = pixels.shape[:2]
         # One texel as one item, which is far quicker to gather than a row of four.
         items = np.ascontiguousarray(pixels).reshape(-1, 4).view(np.uint32 if pixels.dtype == np.uint8 else complex)
@@ -50,27 +50,28 @@ class Texture:
 
         x, y = u * width - (not self.nearest) / 2, v * height - (not self.nearest) / 2
         left, low = np.floor(x), np.floor(y)
-        columns = [_folded(left.astype(np.int32) + step, width, extension) for step in (0, 1)]
-        rows = [width * _folded(low.astype(np.int32) + step, height, extension) for step in (0, 1)]
+        columns = [_wrap_indices(left.astype(np.int32) + step, width, extension) for step in (0, 1)]
+        rows = [width * _wrap_indices(low.astype(np.int32) + step, height, extension) for step in (0, 1)]
         if self.nearest:
             colours = texels(rows[0], columns[0])
         else:
             across, up = (np.repeat(share.astype(np.float32), 4).reshape(-1, 4) for share in (x - left, y - low))
-            below, above = (_mixed(texels(row, columns[0]), texels(row, columns[1]), across) for row in rows)
-            colours = _mixed(below, above, up)
+            below, above = (_lerp(texels(row, columns[0]), texels(row, columns[1]), across) for row in rows)
+            colours = _lerp(below, above, up)
         if extension == "CLIP":
             colours[(u < 0) | (u > 1) | (v < 0) | (v > 1)] = 0
         return colours
 
 
-def _mixed(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:
+def _lerp(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """In place of `second`."""
     second -= first
     second *= share
     second += first
     return second
 
 
-def _folded(indices: np.ndarray, count: int, extension: str) -> np.ndarray:
+def _wrap_indices(indices: np.ndarray, count: int, extension: str) -> np.ndarray:
     if not len(indices) or (indices.min() >= 0 and indices.max() < count):
         return indices
     if extension == "REPEAT":

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...geometry.surface_points import SurfacePoints
-from ..pair import Pair
+from ..pair import MatchedPair
 from .corners import UvMap
 
 _NEAR = 0.03  # a crossing this near to an edge's end is at that vertex
+_BISECTIONS = 12  # each halves the error, for one more projection
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,18 @@ class Crossings:
     vertices: np.ndarray  # those of the target that a seam passes through
 
 
-def crossings(pair: Pair, layout: UvMap) -> Crossings:
-    found, (first, second) = pair.found, pair.target.edges.T
-    edges = np.flatnonzero(layout.beyond(found.faces[first], found.faces[second], found.barycentric[second]))
-    first, second, along = first[edges], second[edges], np.full(len(edges), 0.5)
-    for step in 0.5 ** np.arange(2, 14):
+def find_crossings(pair: MatchedPair, layout: UvMap) -> Crossings:
+    """By bisection along each edge whose ends are on two sides of a seam."""
+    match = pair.match
+    first, second = pair.target.edges.T
+    edges = np.flatnonzero(layout.is_across_seam(match.faces[first], match.faces[second], match.barycentric[second]))
+    first, second = first[edges], second[edges]
+    along = np.full(len(edges), 0.5)
+    for step in 0.5 ** np.arange(2, 2 + _BISECTIONS):
         points = pair.points[first] + along[:, None] * (pair.points[second] - pair.points[first])
-        on_source = pair.landed(points, np.where(along < 0.5, first, second))
-        along += np.where(layout.beyond(found.faces[first], on_source.faces, on_source.barycentric), -step, step)
+        on_source = pair.project(points, np.where(along < 0.5, first, second))
+        is_past = layout.is_across_seam(match.faces[first], on_source.faces, on_source.barycentric)
+        along += np.where(is_past, -step, step)
     inner = (along > _NEAR) & (along < 1 - _NEAR)
     at_ends = np.unique(np.where(along < 0.5, first, second)[~inner])
     return Crossings(edges[inner], along[inner], on_source[inner], at_ends)
