@@ -15,13 +15,14 @@ from .files import write_whole
 _LARGEST = 2 * 10**9  # bytes: more than the map of a mesh at the limit
 
 
-def packed(kind: str, version: int, arrays: Mapping[str, Any]) -> bytes:
-    np.savez_compressed(file := io.BytesIO(), format=kind, version=version, **arrays)
+def pack_archive(kind: str, version: int, arrays: Mapping[str, Any]) -> bytes:
+    file = io.BytesIO()
+    np.savez_compressed(file, format=kind, version=version, **arrays)
     return file.getvalue()
 
 
 def write_archive(path: Path, kind: str, version: int, arrays: Mapping[str, Any]) -> None:
-    write_whole(path, packed(kind, version, arrays))
+    write_whole(path, pack_archive(kind, version, arrays))
 
 
 def read_archive(where: Path | bytes, kind: str, version: int) -> dict[str, np.ndarray]:
@@ -37,10 +38,11 @@ def read_archive(where: Path | bytes, kind: str, version: int) -> dict[str, np.n
         raise MeshkinError(f"{path} is not a {kind} file, or it is damaged.") from error
     if str(arrays.pop("format", "")) != kind or not str(arrays.get("version")).isdecimal():
         raise MeshkinError(f"{path} is not a {kind} file.")
-    if (found := int(arrays.pop("version"))) > version:
+    stored = int(arrays.pop("version"))
+    if stored > version:
         raise MeshkinError(
-            f"{path} has format version {found}, and this release reads up to {version}. Update Meshkin."
+            f"{path} has format version {stored}, and this release reads up to {version}. Update Meshkin."
         )
-    if found < version:
-        raise MeshkinError(f"{path} has format version {found}, which no release has written. Make it again.")
+    if stored < version:
+        raise MeshkinError(f"{path} has format version {stored}, which no release has written. Make it again.")
     return arrays

@@ -29,7 +29,9 @@ def read_indices(path: Path, mesh: Mesh, first: int) -> np.ndarray:
         raise MeshkinError(f"{path} is not a list of vertex numbers: {error}") from error
     if not table.size:
         raise MeshkinError(f"{path} is empty.")
-    numbers, last = table[0] if len(table) == 1 else table[:, 0], len(mesh.vertices) - 1 + first
-    if len(wrong := numbers[~((numbers >= first) & (numbers <= last) & (numbers == numbers.round()))]):
+    numbers = table[0] if len(table) == 1 else table[:, 0]
+    last = len(mesh.vertices) - 1 + first
+    wrong = numbers[~((numbers >= first) & (numbers <= last) & (numbers == numbers.round()))]
+    if len(wrong):
         raise MeshkinError(f"{path} names vertex {wrong[0]:g}, and those of {mesh.name} run from {first} to {last}.")
     return numbers.astype(np.int64) - first

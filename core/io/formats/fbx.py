@@ -11,9 +11,8 @@ _WIDE_VERSION = 7500  # from which a record's numbers have 64 bits
 _ITEM_SIZES = {b"f": 4, b"d": 8, b"i": 4, b"l": 8, b"b": 1, b"c": 1}  # by the code of an array
 _ARRAY = struct.Struct("<cIII")  # code, count, encoding, and stored bytes
 _DEFLATION = 1032  # the most that zlib packs into a byte
-_TEXTURE = re.compile(
-    rb'(?<=File[Nn]ame: ")[^"\n]*(?="\s*RelativeFilename: "([^"\n]+))'
-)  # the whole path, and the relative
+# A texture's whole path, and after it the relative one.
+_TEXTURE = re.compile(rb'(?<=File[Nn]ame: ")[^"\n]*(?="\s*RelativeFilename: "([^"\n]+))')
 
 
 def check_fbx(path: Path) -> bytes | None:
@@ -29,7 +28,8 @@ def check_fbx(path: Path) -> bytes | None:
 
 def _check_records(content: bytes) -> None:
     """Blender's importer of binary files makes room for whatever their counts say."""
-    version = int.from_bytes(content[len(_MAGIC) : (start := len(_MAGIC) + 4)], "little")
+    start = len(_MAGIC) + 4
+    version = int.from_bytes(content[len(_MAGIC) : start], "little")
     record = struct.Struct("<QQQB" if version >= _WIDE_VERSION else "<IIIB")
     ends = [len(content)]  # of the file, and of the records that `start` is inside
     while ends:

@@ -10,7 +10,7 @@ import numpy as np
 from .common import MeshFile, check_names, check_size, from_y_up, tidy_text, without_commas
 from .triangles import triangulate_fans
 
-_STRAYS = 16, 0.02  # more unused vertices than both this count and this share suggest that faces are missing
+_MOST_UNUSED = 16, 0.02  # more unused vertices than both this count and this share suggest that faces are missing
 _MATERIALS = re.compile(rb'mtllib[ \t]+"?([^\r\n"]*[^\s"])"?')
 _REFERENCES = {b"vt": rb"[ \t]-?\d++/", b"vn": rb"/[-\d]*+/"}  # what comes before each in a face's corner
 _WITH_COMMAS = re.compile(rb"^([ \t]*v[tn]?[ \t])([^\n#,]*+,[^\n#]*)", re.M)
@@ -67,7 +67,7 @@ def _check_whole(last_line: bytes, vertices: int, used: int) -> None:
     words = last_line.split()
     if words[:1] == [b"f"] and len(words) < 4:
         sign = "in a face of fewer than three corners"
-    elif vertices - used > max(_STRAYS[0], _STRAYS[1] * vertices):
+    elif vertices - used > max(_MOST_UNUSED[0], _MOST_UNUSED[1] * vertices):
         sign = f"and {vertices - used:,} vertices are in no face"
     else:
         return
@@ -76,20 +76,20 @@ def _check_whole(last_line: bytes, vertices: int, used: int) -> None:
 
 def _for_blender(path: Path, content: bytes, raw: bytes) -> bytes | None:
     for keyword, before in _REFERENCES.items():
-        content = _without_stray_references(content, keyword, before)
+        content = _drop_dangling_references(content, keyword, before)
     if content == raw:
         return None
     folder = os.fsencode(path.absolute().parent)  # the copy will not be beside the materials
     return _MATERIALS.sub(lambda line: b"mtllib " + os.path.join(folder, line[1]), content)  # noqa: PTH118
 
 
-def _without_stray_references(content: bytes, keyword: bytes, before: bytes) -> bytes:
+def _drop_dangling_references(content: bytes, keyword: bytes, before: bytes) -> bytes:
     """Blender drops a face that names a UV or a normal which is not there, and some scanners write 0 for none."""
     count = content.count(keyword + b" ") + content.count(keyword + b"\t")
-    stray = re.compile(rb"(%b)(?:0|%b)(?![^/\s])" % (before, _numbers_above(count)))
-    if not (count and stray.search(content)):
+    dangling = re.compile(rb"(%b)(?:0|%b)(?![^/\s])" % (before, _numbers_above(count)))
+    if not (count and dangling.search(content)):
         return content
-    return re.sub(rb"(?m)^[ \t]*f[ \t].*", lambda face: stray.sub(rb"\1", face[0]), content)
+    return re.sub(rb"(?m)^[ \t]*f[ \t].*", lambda face: dangling.sub(rb"\1", face[0]), content)
 
 
 def _numbers_above(count: int) -> bytes:

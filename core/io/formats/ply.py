@@ -51,7 +51,8 @@ def as_ply(columns: Mapping[str, np.ndarray], faces: Faces) -> bytes:
     pieces = (piece for face in faces for piece in ([face] if len(face) <= _MOST_CORNERS else triangulate_fans([face])))
     polygons = np.fromiter(((piece,) for piece in pieces if len(piece) > 2), [("vertex_indices", object)])
     elements = PlyElement.describe(vertices, "vertex"), PlyElement.describe(polygons, "face")
-    PlyData(elements).write(file := io.BytesIO())
+    file = io.BytesIO()
+    PlyData(elements).write(file)
     return file.getvalue()
 
 

@@ -9,10 +9,8 @@ from .document import Json, as_glb, linked_file, mesh_nodes, primitives, read_co
 from .limits import DRACO, check_limits
 from .nodes import Tree
 
-_NOT_FOR_BLENDER = (
-    *MESHOPT,
-    "VRM",
-)  # how the names begin of required extensions that it would refuse, and can do without
+# How the names begin of required extensions that Blender would refuse, and can do without.
+_NOT_FOR_BLENDER = (*MESHOPT, "VRM")
 
 
 @dataclass(frozen=True, eq=False)

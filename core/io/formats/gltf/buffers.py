@@ -60,9 +60,9 @@ class Accessors:
         for index, accessor in enumerate(document.get("accessors", [])):
             try:
                 if "bufferView" in accessor:
-                    self._stored(accessor)
+                    self._read_dense(accessor)
                 if "sparse" in accessor:
-                    self._sparse(accessor)
+                    self._read_sparse(accessor)
             except (TypeError, ValueError, OverflowError) as error:
                 raise ValueError(f"accessor {index} claims more than its buffer view holds.") from error
 
@@ -70,25 +70,27 @@ class Accessors:
         """(count, components). Normalised whole numbers become fractions."""
         accessor = self.document["accessors"][index]
         dtype, shape = _layout(accessor)
-        values = self._stored(accessor) if "bufferView" in accessor else np.zeros(shape, dtype)
+        values = self._read_dense(accessor) if "bufferView" in accessor else np.zeros(shape, dtype)
         if "sparse" in accessor:
-            rows, replacements = self._sparse(accessor)
+            rows, replacements = self._read_sparse(accessor)
             values = values.copy()
             values[rows[:, 0]] = replacements
         if accessor.get("normalized") and dtype.kind != "f":
             return np.maximum(values / np.iinfo(dtype).max, -1)
         return values
 
-    def _stored(self, accessor: Json) -> np.ndarray:
+    def _read_dense(self, accessor: Json) -> np.ndarray:
         view, (dtype, shape) = accessor["bufferView"], _layout(accessor)
         stride = self.document["bufferViews"][view].get("byteStride") or shape[1] * dtype.itemsize
         return np.ndarray(shape, dtype, self.views[view], accessor.get("byteOffset", 0), (stride, dtype.itemsize))
 
-    def _sparse(self, accessor: Json) -> tuple[np.ndarray, np.ndarray]:
+    def _read_sparse(self, accessor: Json) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are replaced, and their values."""
         sparse = accessor["sparse"]
         like = {"count": sparse["count"], "type": accessor["type"], "componentType": accessor["componentType"]}
-        return self._stored(like | {"type": "SCALAR"} | sparse["indices"]), self._stored(like | sparse["values"])
+        return self._read_dense(like | {"type": "SCALAR"} | sparse["indices"]), self._read_dense(
+            like | sparse["values"]
+        )
 
 
 def _layout(accessor: Json) -> tuple[np.dtype, tuple[int, int]]:

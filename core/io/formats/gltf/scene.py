@@ -23,7 +23,7 @@ _ROUNDING = 1e-4  # of the mesh's extent: what single precision leaves of a bind
 
 
 @dataclass(frozen=True)
-class Piece:
+class PrimitiveInstance:
     """One primitive, where one node or instance puts it."""
 
     rank: tuple[int, int, str]  # its mesh, its number there, and its node's name: the order of the vertex numbers
@@ -40,7 +40,8 @@ def read_scene(asset: Asset, names: Sequence[str] = ()) -> MeshFile:
     check_names(asset.path, names, {name for known in shown.values() for name in known})
     chosen = {index: known[0] for index, known in shown.items() if not names or set(known) & set(names)}
     unskinned, triangles, runs = _join(_pieces(asset, tree, chosen, skins=[]))
-    if not (runs and (skins := asset.document.get("skins"))):
+    skins = asset.document.get("skins")
+    if not (runs and skins):
         return MeshFile(from_y_up(asset.path, unskinned, triangles), asset.for_blender, runs)
     vertices, triangles, _ = _join(_pieces(asset, tree, chosen, skins))
     if np.abs(vertices - unskinned).max() <= _ROUNDING * np.ptp(vertices, axis=0).max():
@@ -51,7 +52,7 @@ def read_scene(asset: Asset, names: Sequence[str] = ()) -> MeshFile:
     return file
 
 
-def _join(pieces: Iterable[Piece]) -> tuple[np.ndarray, np.ndarray, list[slice]]:
+def _join(pieces: Iterable[PrimitiveInstance]) -> tuple[np.ndarray, np.ndarray, list[slice]]:
     """Vertices, triangles, and each piece's run of the vertices."""
     pieces = sorted(pieces, key=lambda piece: piece.rank)
     starts = np.cumsum([0] + [len(piece.vertices) for piece in pieces]).tolist()
@@ -79,7 +80,7 @@ def _mesh_name(document: Json, index: int) -> str:
     return document["meshes"][index].get("name") or f"Mesh_{index}"
 
 
-def _pieces(asset: Asset, tree: Tree, names: dict[int, str], skins: list[Json]) -> Iterator[Piece]:
+def _pieces(asset: Asset, tree: Tree, names: dict[int, str], skins: list[Json]) -> Iterator[PrimitiveInstance]:
     """Without `skins`, each stands where the file's nodes alone put it."""
     document, accessors = asset.document, asset.accessors
     rest = tree.world_matrices(bind_pose(tree, skins, accessors))
@@ -103,7 +104,7 @@ def _pieces(asset: Asset, tree: Tree, names: dict[int, str], skins: list[Json]) 
                     matrix = fix_rigid(rest[index]) @ instance
                     vertices = points @ matrix[:3, :3].T + matrix[:3, 3]
                 facing = triangles[:, ::-1] if np.linalg.det(matrix) < 0 else triangles
-                yield Piece((node["mesh"], number, sort_name), facing, vertices)
+                yield PrimitiveInstance((node["mesh"], number, sort_name), facing, vertices)
 
 
 def _instance_matrices(node: Json, accessors: Accessors) -> list[np.ndarray]:
