@@ -43,7 +43,8 @@ def save_scene(path: Path, inputs: Collection[Path] = (), named: Collection[Any]
         try:
             operate(_WRITERS[suffix], main, failure)
         except MeshkinError:
-            (probe := folder / "probe").touch()
+            probe = folder / "probe"
+            probe.touch()
             check_room(probe)  # a full disk is a cause that Blender does not always name
             raise
         moves = {one: path.parent / one.relative_to(folder) for one in folder.rglob("*") if one.is_file()}
@@ -63,7 +64,7 @@ def save_scene(path: Path, inputs: Collection[Path] = (), named: Collection[Any]
     return written
 
 
-def held_in(path: Path, summary: Summary, targets: list[Any]) -> str:
+def describe_contents(path: Path, summary: Summary, targets: list[Any]) -> str:
     """In words, what a file of that format holds of a transfer to these objects, and what it cannot."""
     if (suffix := path.suffix.lower()) == ".blend":
         return summary.words()
@@ -106,14 +107,15 @@ def _write_glb(path: str) -> set[str]:
 
 def _write_gltf(path: str) -> set[str]:
     """As one file, with its buffer inside. Blender offers that only behind a preference."""
-    result = _write_glb(str(binary := Path(path).with_suffix(".glb")))
+    binary = Path(path).with_suffix(".glb")
+    result = _write_glb(str(binary))
     content = binary.read_bytes()
     binary.unlink()
     end = 20 + struct.unpack_from("<I", content, 12)[0]
     document = json.loads(content[20:end])
-    document["buffers"][0]["uri"] = "data:application/octet-stream;base64," + base64.b64encode(
-        content[end + 8 : end + 8 + document["buffers"][0]["byteLength"]]
-    ).decode("ascii")
+    buffer = document["buffers"][0]
+    encoded = base64.b64encode(content[end + 8 : end + 8 + buffer["byteLength"]]).decode("ascii")
+    buffer["uri"] = f"data:application/octet-stream;base64,{encoded}"
     Path(path).write_text(json.dumps(document), "utf-8")
     return result
 

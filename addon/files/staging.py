@@ -7,12 +7,12 @@ import bpy
 import numpy as np
 
 from ..scene.arrays import read_floats, read_indices, write
-from ..scene.clips import ORIGINAL, players, track_spare_clips
+from ..scene.clips import ORIGINAL, action_holders, track_spare_clips
 from ..scene.names import bone_shapes
 from ..scene.records import PROPERTY
 from ..scene.uv_maps import rendered_map
-from ..transfer.rig_record import fitted_for
-from .applying import apply_modifiers
+from ..transfer.rig_record import fitted_body_name
+from .modifiers import apply_modifiers
 
 _blender: Any = bpy
 
@@ -28,20 +28,20 @@ def stage(named: Collection[Any]) -> None:
         _put_rendered_map_first(item.data)
         _drop_empty_slots(item.data)
     markers = {item for item in scene.objects if item.type in ("CAMERA", "EMPTY") and not item.instance_collection}
-    kept = _with_needs(shown | (markers - bone_shapes()))
+    kept = _with_dependencies(shown | (markers - bone_shapes()))
     _show(kept)
     for item in (item for item in kept - shown if item.type == "MESH"):  # a parent, or a constraint's target
         item.data = data.meshes.new(item.name)
-    for rig in (item for item in kept if item.type == "ARMATURE" and not fitted_for(item)):
+    for rig in (item for item in kept if item.type == "ARMATURE" and not fitted_body_name(item)):
         track_spare_clips(rig, data.actions)
-    dropped = set(data.objects) - kept - _instanced(kept)
+    dropped = set(data.objects) - kept - _instanced_objects(kept)
     # A dropped rig's clip may play on shape keys or props too.
     data.batch_remove(dropped | (_rigs_clips(dropped) - _rigs_clips(kept)))
     _forget_meshkin()
 
 
 def _rigs_clips(objects: set[Any]) -> set[Any]:
-    return {holder.action for item in objects if item.type == "ARMATURE" for holder in players(item)}
+    return {holder.action for item in objects if item.type == "ARMATURE" for holder in action_holders(item)}
 
 
 def _show(objects: Collection[Any]) -> None:
@@ -53,7 +53,7 @@ def _show(objects: Collection[Any]) -> None:
         item.hide_set(False)
 
 
-def _with_needs(objects: set[Any]) -> set[Any]:
+def _with_dependencies(objects: set[Any]) -> set[Any]:
     """With their parents, their armatures, and what their constraints and drivers look at."""
     users, shapes = _blender.data.user_map(key_types={"OBJECT"}, value_types={"OBJECT"}), bone_shapes()
     while needed := {item for item, own in users.items() if own & objects} - objects - shapes:
@@ -61,16 +61,17 @@ def _with_needs(objects: set[Any]) -> set[Any]:
     return objects
 
 
-def _instanced(objects: Collection[Any]) -> set[Any]:
+def _instanced_objects(objects: Collection[Any]) -> set[Any]:
     inner = {one for item in objects if item.instance_collection for one in item.instance_collection.all_objects}
-    return inner | _instanced(inner) if inner else inner
+    return inner | _instanced_objects(inner) if inner else inner
 
 
 def _put_rendered_map_first(data: Any) -> None:
     """Most programs look textures up by the first map, and OBJ holds only the active one."""
     if (rendered := rendered_map(data)) is None:
         return
-    if rendered != (first := data.uv_layers[0]):
+    first = data.uv_layers[0]
+    if rendered != first:
         (name, uvs), (other_name, others) = ((one.name, read_floats(one.uv, "vector", 2)) for one in (rendered, first))
         write(first.uv, "vector", uvs)
         write(rendered.uv, "vector", others)

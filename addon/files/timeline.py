@@ -6,25 +6,27 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..scene.armature import silence
-from ..scene.clips import add_track, players
+from ..scene.armature import clear_animation
+from ..scene.clips import action_holders, add_track
 from ..scene.curves import ROTATIONS, check_length, curves_of
+from ..scene.scratch import is_unused
 
 _PLACE = ("location", *ROTATIONS, "scale")
 
 
 def is_animated(scene: Any) -> bool:
     """Whether there is anything for an exporter to sample. A timeline that is too long for that is refused."""
-    if is_used := any(action.users > action.use_fake_user for action in bpy.data.actions):
+    is_used = not all(map(is_unused, bpy.data.actions))
+    if is_used:
         check_length(scene, scene.frame_start, scene.frame_end)
     return is_used
 
 
 def _clips_on_tracks(item: Any) -> list[Any]:
     """Put each of the object's clips on a track of its own, which plays. Returns their strips, named for them."""
-    if not (clips := {holder.action: holder.action_slot for holder in players(item)}):
+    if not (clips := {holder.action: holder.action_slot for holder in action_holders(item)}):
         return []
-    silence(item)
+    clear_animation(item)
     item.animation_data.use_nla = True
     _key_place(item, {action: bag for action, slot in clips.items() if (bag := curves_of(action, slot))})
     tracks = [add_track(item, action.name, action, slot) for action, slot in clips.items()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any
 
 import bpy
@@ -14,25 +15,26 @@ from ...core.training.rigged import Rigged
 from ...core.transfer.rig.fitting import FittedRig
 from ...core.transfer.rig.skeleton import Bones, Chain
 from ...core.transfer.weights.vertex_groups import Groups
-from .arrays import transformed
+from .arrays import transform_points
 from .character import Character, link_beside, rest_matrix
-from .constraints import refit_constraints, settled_poses
+from .constraints import refit_constraints, residual_poses
 from .drivers import redirect_drivers
-from .scratch import editing
+from .scratch import edit_mode
 from .vertex_groups import read_groups
 
 _SIZES = ("bbone_x", "bbone_z", "head_radius", "tail_radius", "envelope_distance")  # that a bone is drawn with
+_COLLAPSED, _RESTORED = 1e-2, 0.05  # of a bone's expected length: one that is shorter than the first gets the second
 
 
 def read_bones(armature: Any) -> Bones:
     bones, world = armature.data.bones, armature.matrix_world
     return Bones(
-        transformed(world, np.array([bone.head_local for bone in bones])),
-        transformed(world, np.array([bone.tail_local for bone in bones])),
+        transform_points(world, np.array([bone.head_local for bone in bones])),
+        transform_points(world, np.array([bone.tail_local for bone in bones])),
         np.array([world.to_3x3() @ bone.matrix_local.col[2].xyz for bone in bones]),
         np.array([bones.find(bone.parent.name) if bone.parent else -1 for bone in bones]),
         tuple(
-            _chain(armature, bone, one)
+            _read_chain(armature, bone, one)
             for bone in armature.pose.bones
             for one in bone.constraints
             if one.type == "IK" and (one.use_tail or bone.parent)
@@ -43,9 +45,10 @@ def read_bones(armature: Any) -> Bones:
 
 def read_rigged(character: Character, name: str) -> Mesh | Rigged:
     """As training takes it: with the bones that move it, if it has any."""
-    mesh, armature = Mesh(character.mesh.vertices, character.mesh.triangles, name), character.armature()
+    mesh = Mesh(character.mesh.vertices, character.mesh.triangles, name)
+    armature = character.armature()
     groups = read_groups(character, armature)
-    if not (bones := [bone for bone, drives in zip(groups.names, groups.deforming, strict=True) if drives]):
+    if not (bones := groups.bone_names()):
         return mesh
     matrices = [np.array(armature.matrix_world @ armature.data.bones[bone].matrix_local) for bone in bones]
     return Rigged(mesh, bones, groups.columns(bones), matrices)
@@ -56,11 +59,7 @@ def named_armature(name: str, groups: Groups) -> Any:
     armature = bpy.data.objects.get(name)
     if armature is None or armature.type != "ARMATURE":
         raise MeshkinError(f"There is no armature called {name!r} to bind to.")
-    used = [
-        name
-        for name, total, drives in zip(groups.names, groups.weights.sum(axis=0), groups.deforming, strict=True)
-        if total and drives
-    ]
+    used = compress(groups.names, groups.deforming & (groups.weights.sum(axis=0) != 0))
     if missing := [bone for bone in used if bone not in armature.pose.bones]:
         raise MeshkinError(f"{name} has no bone called {missing[0]!r}, which the source's weights need.")
     return armature
@@ -77,17 +76,19 @@ def new_armature(original: Any, fitted: FittedRig, body: Any, name: str, earlier
     rig.name = rig.data.name = name
     for owner in (rig, rig.data):
         redirect_drivers(owner, {model: rig, model.data: rig.data})
-    rig.parent, rig.hide_viewport, rig.hide_select, rig.data.pose_position = None, False, False, "POSE"
+    rig.parent = None
+    rig.hide_viewport = rig.hide_select = False
+    rig.data.pose_position = "POSE"
     if not earlier:
         rig.constraints.clear()
-        silence(rig)
-    with _unposed(rig):
-        turned = Matrix(fitted.heading.tolist()) @ original.matrix_world.to_3x3()
-        rig.matrix_world = Matrix.Translation(rest_matrix(body).translation) @ turned.to_4x4()
+        clear_animation(rig)
+    with _at_rest(rig):
+        linear = Matrix(fitted.heading.tolist()) @ original.matrix_world.to_3x3()
+        rig.matrix_world = Matrix.Translation(rest_matrix(body).translation) @ linear.to_4x4()
         _write_bones(rig, original.data.bones.keys(), fitted.bones, model.matrix_world)
         refit_constraints(rig, original, earlier)
-        if poses := settled_poses(rig):
-            with editing(rig):
+        if poses := residual_poses(rig):
+            with edit_mode(rig):
                 for bone_name, (head, tail, z_axis) in poses.items():
                     bone = rig.data.edit_bones[bone_name]
                     bone.head, bone.tail = head, tail
@@ -113,7 +114,7 @@ def write_pose(rig: Any, motions: dict[str, np.ndarray]) -> None:
         rig.pose.bones[bone.name].matrix_basis = basis
 
 
-def silence(rig: Any) -> None:
+def clear_animation(rig: Any) -> None:
     """Take an object's actions away, and put any bones at rest. Its drivers stay."""
     if rig.animation_data:
         rig.animation_data.action = None
@@ -124,9 +125,10 @@ def silence(rig: Any) -> None:
 
 
 @contextmanager
-def _unposed(rig: Any) -> Iterator[None]:
+def _at_rest(rig: Any) -> Iterator[None]:
     """For the length of the block, it is at rest and plays nothing."""
-    poses, animation = {bone.name: bone.matrix_basis.copy() for bone in rig.pose.bones}, rig.animation_data
+    poses = {bone.name: bone.matrix_basis.copy() for bone in rig.pose.bones}
+    animation = rig.animation_data
     playing = {name: getattr(animation, name) for name in ("action", "action_slot", "use_nla")} if animation else {}
     if animation:
         animation.action, animation.use_nla = None, False
@@ -140,16 +142,11 @@ def _unposed(rig: Any) -> Iterator[None]:
             setattr(animation, name, value)
 
 
-def _chain(armature: Any, bone: Any, constraint: Any) -> Chain:
+def _read_chain(armature: Any, bone: Any, constraint: Any) -> Chain:
     members = [bone, *bone.parent_recursive][not constraint.use_tail :][: constraint.chain_count or None]
     index = armature.data.bones.find
-    goal, pole = (
-        index(name) if owner == armature else -1
-        for owner, name in (
-            (constraint.target, constraint.subtarget),
-            (constraint.pole_target, constraint.pole_subtarget),
-        )
-    )
+    goal = index(constraint.subtarget) if constraint.target == armature else -1
+    pole = index(constraint.pole_subtarget) if constraint.pole_target == armature else -1
     free = [axis for axis, letter in enumerate("xyz") if not getattr(members[0], f"lock_ik_{letter}")]
     hinge = free[0] if len(members) == 2 and free in ([0], [2]) else -1
     return Chain(index(members[-1].name), index(members[0].name), goal, pole, constraint.pole_angle, hinge)
@@ -159,11 +156,12 @@ def _write_bones(rig: Any, names: list[str], bones: Bones, old_world: Any) -> No
     """Any other bones stay where they were in the world."""
     rig.data.use_mirror_x = False
     local = rig.matrix_world.inverted_safe()
-    with editing(rig):
+    with edit_mode(rig):
         old = {bone.name: (bone.head.copy(), bone.tail.copy(), bone.z_axis.copy()) for bone in rig.data.edit_bones}
-        turn = old_world.to_3x3()
+        old_linear = old_world.to_3x3()
         places = {
-            name: (old_world @ head, old_world @ tail, turn @ z_axis) for name, (head, tail, z_axis) in old.items()
+            name: (old_world @ head, old_world @ tail, old_linear @ z_axis)
+            for name, (head, tail, z_axis) in old.items()
         }
         places |= dict(zip(names, zip(bones.heads, bones.tails, bones.z_axes, strict=True), strict=True))
         for bone in sorted(rig.data.edit_bones, key=lambda bone: bone.name in names):
@@ -171,8 +169,8 @@ def _write_bones(rig: Any, names: list[str], bones: Bones, old_world: Any) -> No
         lengths = {name: (tail - head).length for name, (head, tail, _) in old.items()}
         scale = float(np.median([rig.data.edit_bones[name].length / lengths[name] for name in names]))
         for bone in rig.data.edit_bones:
-            if bone.length < 1e-2 * scale * lengths[bone.name]:  # Blender deletes a bone of no length
-                bone.tail.z += 0.05 * scale * lengths[bone.name]
+            if bone.length < _COLLAPSED * scale * lengths[bone.name]:  # Blender deletes a bone of no length
+                bone.tail.z += _RESTORED * scale * lengths[bone.name]
             bone.align_roll(local.to_3x3() @ Vector(places[bone.name][2]))
         sizes = [(bone, size, getattr(bone, size)) for bone in rig.data.edit_bones for size in _SIZES]
         for bone, size, value in sizes:  # read first, as connected bones share a radius

@@ -29,6 +29,6 @@ def rest_positions(data: Any) -> np.ndarray:
     return read_floats(data.shape_keys.reference_key.points if data.shape_keys else data.vertices, "co", 3)
 
 
-def transformed(matrix: Any, points: np.ndarray) -> np.ndarray:
+def transform_points(matrix: Any, points: np.ndarray) -> np.ndarray:
     matrix = np.array(matrix)
     return points @ matrix[:3, :3].T + matrix[:3, 3]

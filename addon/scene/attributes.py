@@ -29,6 +29,7 @@ _NOT_CARRIED = ("position", "rest_position", "material_index", "sharp_face", "uv
 # Blender knows these by name, so a second one would mean nothing.
 _BUILT_IN = ("sharp_edge", "crease_edge", "crease_vert", "bevel_weight_edge", "bevel_weight_vert")
 _FACETED = 0.5  # with this share of its edges sharp, a mesh is flat-shaded, which says nothing about another
+_SMOOTH = 0.995  # the cosine from which a corner's normal is its vertex's, but for rounding in a file
 
 
 def read_attributes(source: Character, is_copy: bool) -> list[Attribute]:
@@ -46,7 +47,7 @@ def read_attributes(source: Character, is_copy: bool) -> list[Attribute]:
                 values = found.setdefault((own.name, own.domain, own.data_type), new).values
                 values[part.spans[own.domain]] = read(own.data, field, width, dtype)
                 if own.name == "sharp_edge" and part.data.has_custom_normals and not is_copy:
-                    values[part.spans[own.domain], 0] &= _shaded_sharp(part.data)
+                    values[part.spans[own.domain], 0] &= _are_shaded_sharp(part.data)
     useful = [one for one in found.values() if one.name not in _BUILT_IN or one.values.any()]
     return [one for one in useful if one.name != "sharp_edge" or is_copy or one.values.mean() < _FACETED]
 
@@ -79,7 +80,7 @@ def read_normals(source: Character) -> np.ndarray | None:
     """(corners, 3) in world space, if any object has custom ones."""
     if not any(part.data.has_custom_normals for part in source):
         return None
-    return np.vstack([_world(part, read_floats(part.data.corner_normals, "vector", 3)) for part in source])
+    return np.vstack([_to_world(part, read_floats(part.data.corner_normals, "vector", 3)) for part in source])
 
 
 def write_normals(part: Part, normals: np.ndarray) -> None:
@@ -87,15 +88,15 @@ def write_normals(part: Part, normals: np.ndarray) -> None:
     part.data.normals_split_custom_set(unit(normals[part.spans["CORNER"]] @ part.linear()).tolist())
 
 
-def _shaded_sharp(data: Any) -> np.ndarray:
+def _are_shaded_sharp(data: Any) -> np.ndarray:
     """(edges,) whether the normals jump at both ends. Importers flag smooth edges too, to store their normals."""
     vertices, normals = read_indices(data.loops, "vertex_index"), read_floats(data.corner_normals, "vector", 3)
     smooth = unit(sum_by(vertices, normals, len(data.vertices)))
-    jumps = np.bincount(vertices, (normals * smooth[vertices]).sum(axis=1) < 0.995, len(data.vertices)) > 0
+    jumps = np.bincount(vertices, (normals * smooth[vertices]).sum(axis=1) < _SMOOTH, len(data.vertices)) > 0
     return jumps[read_indices(data.edges, "vertices", 2)].all(axis=1)
 
 
-def _world(part: Part, normals: np.ndarray) -> np.ndarray:
+def _to_world(part: Part, normals: np.ndarray) -> np.ndarray:
     return unit(normals @ np.linalg.pinv(part.linear()))
 
 

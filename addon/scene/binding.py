@@ -23,7 +23,7 @@ def armature_modifiers(item: Any, rig: Any) -> list[Any]:
     return [one for one in item.modifiers if one.type == "ARMATURE" and one.object in (rig, None)]
 
 
-def skin(item: Any, rig: Any, models: list[Any], group_names: Mapping[str, str], keeps_settings: bool) -> None:
+def bind_to_rig(item: Any, rig: Any, models: list[Any], group_names: Mapping[str, str], keeps_settings: bool) -> None:
     """Point the object's Armature modifiers at the rig. `models` are the source's, whose settings suit the weights.
 
     The object keeps a stack or a mask that the artist has set up, and with `keeps_settings` any settings.
@@ -42,7 +42,7 @@ def skin(item: Any, rig: Any, models: list[Any], group_names: Mapping[str, str],
         modifier.object = rig
 
 
-def adopt(item: Any, rig: Any, place: Any, bone: str = "") -> None:
+def parent_to_rig(item: Any, rig: Any, place: Any, bone: str = "") -> None:
     """Make it the child of the rig or of a bone. With the rig at rest, `place` is its world matrix."""
     if item in ancestors(rig):
         return
@@ -53,7 +53,7 @@ def adopt(item: Any, rig: Any, place: Any, bone: str = "") -> None:
     item.matrix_parent_inverse = parent.inverted_safe() @ place @ item.matrix_basis.inverted_safe()
 
 
-def stand_in_for(child: Any, rig: Any) -> None:
+def copy_parent(child: Any, rig: Any) -> None:
     """Give a new rig the parent of another object. The rig's own transform is still its place in the world."""
     space = child.matrix_world @ child.matrix_basis.inverted_safe()
     rig.parent, rig.parent_type, rig.parent_bone = child.parent, child.parent_type, child.parent_bone

@@ -12,10 +12,10 @@ import numpy as np
 from ...core.errors import MeshkinError
 from ...core.geometry.mesh import Mesh
 from ...core.geometry.polygons import Polygons
-from .arrays import read_indices, rest_positions, transformed
-from .build import build_offsets
-from .modifiers import Modified, is_modified
-from .scratch import update_places
+from .arrays import read_indices, rest_positions, transform_points
+from .key_mix import build_offsets
+from .modifiers import ModifiedMesh, is_modified
+from .scratch import update_transforms
 from .stored import largest
 
 _ELEMENTS = {"POINT": "vertices", "EDGE": "edges", "FACE": "polygons", "CORNER": "loops", "TRIANGLE": "loop_triangles"}
@@ -26,7 +26,7 @@ class Part:
     """An object, and where its elements stand in the whole character's."""
 
     object: Any
-    modified: Modified | None
+    modified: ModifiedMesh | None
     spans: dict[str, slice]  # by Blender's name for the domain
     build: np.ndarray | float = 0.0  # (own vertices, 3): what its shape keys add to the basis, if it is read with them
 
@@ -44,7 +44,7 @@ class Part:
 
     def local(self, points: np.ndarray) -> np.ndarray:
         """The part's share of the character's points, in the object's own space."""
-        return transformed(rest_matrix(self.object).inverted_safe(), points[self.vertices])
+        return transform_points(rest_matrix(self.object).inverted_safe(), points[self.vertices])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +76,10 @@ class Character:
 
     @cached_property
     def polygons(self) -> Polygons:
-        def joined(read: Callable[[Any], np.ndarray], domain: str) -> np.ndarray:
+        def join(read: Callable[[Any], np.ndarray], domain: str) -> np.ndarray:
             return np.concatenate([read(part.data) + part.spans[domain].start for part in self])
 
-        def stored(name: str, width: int) -> Callable[[Any], np.ndarray]:
+        def attribute_reader(name: str, width: int) -> Callable[[Any], np.ndarray]:
             """Blender's own arrays, which are read many times faster than the corners and edges that show them."""
             return lambda data: read_indices(
                 data.attributes[name].data if name in data.attributes else data.loops, "value", width
@@ -88,11 +88,11 @@ class Character:
         sides = np.concatenate([read_indices(part.data.polygons, "loop_total") for part in self])
         return Polygons(
             self.mesh,
-            joined(stored(".corner_vert", 1), "POINT"),
+            join(attribute_reader(".corner_vert", 1), "POINT"),
             np.repeat(np.arange(len(sides)), sides),
-            joined(stored(".corner_edge", 1), "EDGE"),
-            joined(stored(".edge_verts", 2), "POINT"),
-            joined(lambda data: read_indices(data.loop_triangles, "loops", 3), "CORNER"),
+            join(attribute_reader(".corner_edge", 1), "EDGE"),
+            join(attribute_reader(".edge_verts", 2), "POINT"),
+            join(lambda data: read_indices(data.loop_triangles, "loops", 3), "CORNER"),
         )
 
 
@@ -100,17 +100,17 @@ def extent(points: np.ndarray) -> float:
     return float(np.linalg.norm(np.ptp(points, axis=0))) if len(points) else 0.0
 
 
-def hung_from(item: Any) -> Any:
+def parent_bone_of(item: Any) -> Any:
     """The pose bone that is its parent, or that of a socket or a prop which it is on; or None."""
     if (parent := item.parent) is None:
         return None
     if parent.type != "ARMATURE":
-        return hung_from(parent)
+        return parent_bone_of(parent)
     return parent.pose.bones.get(item.parent_bone) if item.parent_type == "BONE" else None
 
 
-def is_hung(item: Any) -> bool:
-    return hung_from(item) is not None
+def hangs_from_bone(item: Any) -> bool:
+    return parent_bone_of(item) is not None
 
 
 def skinning_armature(item: Any) -> Any:
@@ -121,7 +121,7 @@ def skinning_armature(item: Any) -> Any:
 
 
 def armature_of(item: Any) -> Any:
-    return skinning_armature(item) or (bone.id_data if (bone := hung_from(item)) else None)
+    return skinning_armature(item) or (bone.id_data if (bone := parent_bone_of(item)) else None)
 
 
 def ancestors(item: Any) -> list[Any]:
@@ -138,10 +138,10 @@ def link_beside(item: Any, other: Any) -> None:
 
 def rest_matrix(item: Any) -> Any:
     """The object's place in the world. A hat or a sword hung on a bone is taken back to that bone's rest."""
-    return item.matrix_world if (bone := hung_from(item)) is None else unposed(item.matrix_world, bone)
+    return item.matrix_world if (bone := parent_bone_of(item)) is None else undo_bone_pose(item.matrix_world, bone)
 
 
-def unposed(place: Any, bone: Any) -> Any:
+def undo_bone_pose(place: Any, bone: Any) -> Any:
     """A world matrix that moves with a pose bone, once that is back at rest."""
     rig = bone.id_data.matrix_world
     return rig @ bone.bone.matrix_local @ (rig @ bone.matrix).inverted_safe() @ place
@@ -149,7 +149,9 @@ def unposed(place: Any, bone: Any) -> Any:
 
 def props_of(character: Character) -> np.ndarray:
     """(vertices,) whether each one's object hangs from a bone."""
-    return np.repeat([is_hung(part.object) for part in character], [len(part.data.vertices) for part in character])
+    return np.repeat(
+        [hangs_from_bone(part.object) for part in character], [len(part.data.vertices) for part in character]
+    )
 
 
 def read_character(objects: Iterable[Any], seen: ExitStack | None = None, built: bool = False) -> Character:
@@ -157,7 +159,7 @@ def read_character(objects: Iterable[Any], seen: ExitStack | None = None, built:
 
     With `built`, it is read with the shape keys that are left on.
     """
-    update_places(objects := list(objects))
+    update_transforms(objects := list(objects))
     parts, vertices, triangles = [], [np.zeros((0, 3))], [np.zeros((0, 3), np.int64)]
     spans = dict.fromkeys(_ELEMENTS, slice(0))
     for item in objects:
@@ -167,11 +169,11 @@ def read_character(objects: Iterable[Any], seen: ExitStack | None = None, built:
             raise MeshkinError(f"{item.name} is in Edit Mode. Switch to Object Mode.")
         build = build_offsets(item) if built else 0.0
         points = rest_positions(item.data) + build
-        modified = Modified(item, points, seen) if seen is not None and is_modified(item) else None
+        modified = ModifiedMesh(item, points, seen) if seen is not None and is_modified(item) else None
         data = modified.data if modified else item.data
         spans = {key: slice(last.stop, last.stop + len(getattr(data, _ELEMENTS[key]))) for key, last in spans.items()}
         parts.append(Part(item, modified, spans, build))
-        vertices.append(transformed(rest_matrix(item), modified.positions if modified else points))
+        vertices.append(transform_points(rest_matrix(item), modified.positions if modified else points))
         triangles.append(read_indices(data.loop_triangles, "vertices", 3) + spans["POINT"].start)
     name = ", ".join(part.object.name for part in parts)
     return Character(parts, Mesh(np.vstack(vertices), np.vstack(triangles), name))

@@ -9,14 +9,15 @@ import bpy
 from .arrays import read_floats
 from .curves import curves_of
 from .linking import is_linked
-from .records import digest, record, recorded
+from .records import digest, read_record, record
+from .scratch import is_unused
 from .transaction import Changes
 
 ORIGINAL = "meshkin_original"  # on a copy: the name of the action that it was made from
 _FITTING = 0.8  # the share of an unused action's bones that an armature must have
 
 
-def players(item: Any) -> list[Any]:
+def action_holders(item: Any) -> list[Any]:
     """Its animation data and its strips, where those have an action."""
     animation = item.animation_data
     holders = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
@@ -25,11 +26,11 @@ def players(item: Any) -> list[Any]:
 
 def clips_of(armature: Any, spare: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
     """Each action and slot that the armature uses, and the `spare` ones that nothing uses and that fit its bones."""
-    used = {holder.action: holder.action_slot for holder in players(armature)}
+    used = {holder.action: holder.action_slot for holder in action_holders(armature)}
     yield from ((action, slot) for action, slot in used.items() if curves_of(action, slot))
     own = {bone.path_from_id() for bone in armature.pose.bones}
     for action in spare:
-        if action not in used and action.get(ORIGINAL) is None and action.users <= action.use_fake_user:
+        if action not in used and action.get(ORIGINAL) is None and is_unused(action):
             for slot in action.slots:
                 bag = curves_of(action, slot)
                 paths = (re.match(r'pose\.bones\[".*?"\]', curve.data_path) for curve in (bag.fcurves if bag else []))
@@ -49,7 +50,7 @@ def add_track(item: Any, name: str, action: Any, slot: Any) -> Any:
 
 def track_spare_clips(armature: Any, spare: Iterable[Any]) -> None:
     """Give a track to each unused action that fits it."""
-    used = {holder.action for holder in players(armature)}
+    used = {holder.action for holder in action_holders(armature)}
     for action, slot in [clip for clip in clips_of(armature, spare) if clip[0] not in used]:
         add_track(armature, action.name, action, slot)
 
@@ -60,13 +61,13 @@ def record_copy(action: Any) -> None:
 
 def copies_on(rig: Any) -> dict[Any, bool]:
     """The copies that it uses, and whether each is as it was written."""
-    actions = dict.fromkeys(holder.action for holder in players(rig) if ORIGINAL in holder.action)
-    return {action: recorded(action, "clip").get("digest") == _digest(action) for action in actions}
+    actions = dict.fromkeys(holder.action for holder in action_holders(rig) if ORIGINAL in holder.action)
+    return {action: read_record(action, "clip").get("digest") == _digest(action) for action in actions}
 
 
 def has_only_copies(rig: Any) -> bool:
     copies = copies_on(rig)
-    return all(copies.get(holder.action) for holder in players(rig))
+    return all(copies.get(holder.action) for holder in action_holders(rig))
 
 
 def discard_copies(rig: Any, changes: Changes) -> None:
@@ -74,9 +75,9 @@ def discard_copies(rig: Any, changes: Changes) -> None:
         _discard(action, changes)
 
 
-def swap(rig: Any, old: Any, new: Any, slot: Any, changes: Changes) -> None:
+def replace_copy(rig: Any, old: Any, new: Any, slot: Any, changes: Changes) -> None:
     """The rig plays the new copy wherever it played the old, which goes unless something else uses it."""
-    for holder in (one for one in players(rig) if one.action == old):
+    for holder in (one for one in action_holders(rig) if one.action == old):
         is_whole = hasattr(holder, "action_frame_end") and _frames(holder) == old.frame_range[:]
         holder.action, holder.action_slot = new, slot
         if is_whole:
@@ -85,12 +86,12 @@ def swap(rig: Any, old: Any, new: Any, slot: Any, changes: Changes) -> None:
     _discard(old, changes)
 
 
-def shelve(old: Any, rig: Any, original: Any, sources: Collection[Any]) -> None:
+def retire_rig(old: Any, rig: Any, original: Any, sources: Collection[Any]) -> None:
     """Hide a rig that has been replaced. Its clips go onto its tracks, and leave their names to the new rig's."""
     shared = {action for action, _ in clips_of(original, sources)} if original else set()
     track_spare_clips(old, [action for action in bpy.data.actions if action not in shared])
     wanted = {action[ORIGINAL] for action in copies_on(rig)}
-    for action in {holder.action for holder in players(old)} - shared:
+    for action in {holder.action for holder in action_holders(old)} - shared:
         if action.name in wanted and not is_linked(action):
             action.name = f"{action.name} ({old.name})"
     if old.visible_get():

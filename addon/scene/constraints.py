@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from .scratch import evaluated, own_scene
+from .scratch import evaluate, own_scene
 
 _LENGTHS = {"STRETCH_TO": "rest_length", "LIMIT_DISTANCE": "distance"}
-_STILL, _SLIGHT = 1e-4, 0.35  # radians that a constraint turns its bone at rest
+# Radians that a constraint rotates its bone at rest. Less is rounding, and more is meant, and no error of the fit.
+_STILL, _SLIGHT = 1e-4, 0.35
 
 
 def refit_constraints(rig: Any, original: Any, earlier: Any) -> None:
@@ -34,15 +35,15 @@ def _namesake(armature: Any, bone: Any, constraint: Any) -> Any:
     return own if own and own.type == constraint.type and own.subtarget == constraint.subtarget else None
 
 
-def settled_poses(rig: Any) -> dict[str, tuple[Any, Any, Any]]:
-    """The head, tail and Z axis of each bone that constraints still turn a little, as an eye that tracks a control.
+def residual_poses(rig: Any) -> dict[str, tuple[Any, Any, Any]]:
+    """The head, tail and Z axis of each bone that constraints still rotate a little, as an eye that tracks a control.
 
     With those as its rest, the mesh stays as it is.
     """
     if not any(bone.constraints for bone in rig.pose.bones):
         return {}
     with own_scene(rig) as scene:
-        posed = evaluated(rig, scene).pose.bones
+        posed = evaluate(rig, scene).pose.bones
         angles = [bone.matrix_channel.to_quaternion().angle for bone in posed]
         return {
             bone.name: (bone.head.copy(), bone.tail.copy(), bone.z_axis.copy())

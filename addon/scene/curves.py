@@ -14,7 +14,7 @@ from .arrays import read_floats, write
 ROTATIONS = ("rotation_quaternion", "rotation_euler", "rotation_axis_angle")
 MOST_FRAMES = 50_000  # of one action: 27 minutes at 30 a second. Retargeting 66 bones takes 30 KB for each
 _LINEAR = 1  # among Blender's interpolations
-_STILL = 2e-5
+_STILL = 2e-5  # a channel that changes by less is constant, but for single precision
 
 
 def curves_of(action: Any, slot: Any) -> Any:
@@ -56,9 +56,8 @@ def read_rotations(mode: str, channels: Mapping[str, np.ndarray]) -> Rotation:
         return Rotation.from_quat(values + ~values.any(axis=1, keepdims=True) * [1, 0, 0, 0], scalar_first=True)
     if mode == "AXIS_ANGLE":
         values = channels["rotation_axis_angle"]
-        return Rotation.from_rotvec(
-            values[:, :1] * values[:, 1:] / (np.linalg.norm(values[:, 1:], axis=1, keepdims=True) + 1e-30)
-        )
+        angles, axes = values[:, :1], values[:, 1:]
+        return Rotation.from_rotvec(angles * axes / (np.linalg.norm(axes, axis=1, keepdims=True) + 1e-30))
     return Rotation.from_euler(mode.lower(), channels["rotation_euler"][:, ["XYZ".index(axis) for axis in mode]])
 
 
@@ -84,12 +83,10 @@ def rewrite(
     """Key a channel with values (times, width). One that is at its `rest`, and stays there, gets no new keys."""
     path = owner.path_from_id(channel)
     curves = [bag.fcurves.find(path, index=index) for index in range(values.shape[1])]
-    if (
-        not any(curves)
-        and rest is not None
-        and np.abs(np.vstack([values, getattr(owner, channel)]) - rest).max() < _STILL
-    ):
-        return
+    if not any(curves) and rest is not None:
+        with_current = np.vstack([values, getattr(owner, channel)])
+        if np.abs(with_current - rest).max() < _STILL:
+            return
     rows = np.unique([0, len(times) - 1]) if np.ptp(values, axis=0).max() < _STILL else np.arange(len(times))
     for index, curve in enumerate(curves):
         if curve is None:
@@ -98,7 +95,8 @@ def rewrite(
         # The samples hold what the other modifiers did.
         for modifier in [one for one in curve.modifiers if one.type != "CYCLES"]:
             curve.modifiers.remove(modifier)
-        curve.mute, points = False, curve.keyframe_points
+        curve.mute = False
+        points = curve.keyframe_points
         points.clear()
         points.add(len(rows))
         write(points, "co", np.column_stack([times[rows], values[rows, index]]))

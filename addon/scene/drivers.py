@@ -11,7 +11,7 @@ def copy_drivers(originals: list[Any], copies: Mapping[str, Any], stand_ins: Map
     keys = next(iter(copies.values())).id_data
     paths = {f'key_blocks["{bpy.utils.escape_identifier(name)}"]': copy.path_from_id() for name, copy in copies.items()}
 
-    def renamed(path: str) -> str:
+    def rename(path: str) -> str:
         owner, _, setting = path.rpartition(".")
         old = next((old for old in paths if owner.endswith(old)), None)
         return path if old is None else f"{owner.removesuffix(old)}{paths[old]}.{setting}"
@@ -21,20 +21,23 @@ def copy_drivers(originals: list[Any], copies: Mapping[str, Any], stand_ins: Map
         for curve in animation.drivers if animation else []:
             if curve.data_path.rpartition(".")[0] != original.path_from_id():
                 continue
-            if (drivers := keys.animation_data_create().drivers).find(renamed(curve.data_path)):
+            drivers = keys.animation_data_create().drivers
+            if drivers.find(rename(curve.data_path)):
                 continue  # from an earlier transfer
             copy = drivers.from_existing(src_driver=curve)
-            copy.data_path = renamed(curve.data_path)
+            copy.data_path = rename(curve.data_path)
             for target in (target for variable in copy.driver.variables for target in variable.targets):
                 if target.id in stand_ins:
                     new = stand_ins[target.id]
-                    target.id, target.data_path = keys if new is None else new, renamed(target.data_path)
+                    target.id = keys if new is None else new
+                    target.data_path = rename(target.data_path)
             copy.driver.expression = copy.driver.expression  # which makes Blender look at it afresh
 
 
 def redirect_drivers(owner: Any, stand_ins: Mapping[Any, Any]) -> None:
     """Make its drivers look at each block's stand-in."""
-    for curve in animation.drivers if (animation := getattr(owner, "animation_data", None)) else []:
+    animation = getattr(owner, "animation_data", None)
+    for curve in animation.drivers if animation else []:
         for target in (target for variable in curve.driver.variables for target in variable.targets):
             if target.id in stand_ins:
                 target.id = stand_ins[target.id]

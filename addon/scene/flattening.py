@@ -48,7 +48,7 @@ def _colour_image(socket: Any) -> Any:
 
 def _wire(tree: Any, node: Any, shader: Any, name: str = "Base Color") -> None:
     if node:
-        tree.links.new(_within(tree, node, node.image).outputs["Color"], shader.inputs[name])
+        tree.links.new(_image_node_in(tree, node, node.image).outputs["Color"], shader.inputs[name])
 
 
 def _wire_channel(tree: Any, socket: Any) -> None:
@@ -65,17 +65,18 @@ def _wire_channel(tree: Any, socket: Any) -> None:
         packed = [link.from_node for link in output.node.inputs[0].links if link.from_node in image_nodes(tree)]
         if packed and packed[0].image.size[0]:
             image = _channel_of(packed[0].image, _CHANNELS.index(output.name), socket.name)
-            tree.links.new(_within(tree, packed[0], image).outputs["Color"], socket)
+            tree.links.new(_image_node_in(tree, packed[0], image).outputs["Color"], socket)
 
 
 def _channel_of(image: Any, channel: int, use: str) -> Any:
-    if not (grey := bpy.data.images.get(name := f"{image.name} as {use}")):  # materials share their images
+    name = f"{image.name} as {use}"
+    if not (grey := bpy.data.images.get(name)):  # materials share their images
         tiles = {tile: pixels[..., [channel] * 3 + [3]] for tile, pixels in read_image(image).items()}
         grey = new_image(name, tiles, image)
     return grey
 
 
-def _within(tree: Any, node: Any, image: Any) -> Any:
+def _image_node_in(tree: Any, node: Any, image: Any) -> Any:
     """An image node of this tree that shows the image, and looks it up as that node does."""
     if node.id_data == tree and node.image == image:
         return node

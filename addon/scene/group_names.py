@@ -1,18 +1,18 @@
 """Where a carried vertex group goes when the target has one of that name, so that no artist's mask is lost."""
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import compress, count
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from ...core.transfer.weights.vertex_groups import Groups
-from .records import digest, record, recorded
+from .records import digest, read_record, record
 
 _LONGEST_STEM = 59  # bytes: Blender allows a name 63, and a number takes four
 
 
-def digests(groups: Groups) -> dict[str, str]:
+def group_digests(groups: Groups) -> dict[str, str]:
     """Of the weights as Blender would keep them. An empty group has none."""
     columns, found = groups.weights.tocsc(), {}
     for index, name in enumerate(groups.names):
@@ -23,20 +23,20 @@ def digests(groups: Groups) -> dict[str, str]:
     return found
 
 
-def remember(item: Any, written: Groups) -> None:
-    record(item.data, "groups", recorded(item.data, "groups") | digests(written))
+def record_groups(item: Any, written: Groups) -> None:
+    record(item.data, "groups", read_record(item.data, "groups") | group_digests(written))
 
 
 def artists_masks(item: Any, old: Groups, carried: Groups) -> set[str]:
     """The object's groups that drive no bone, and hold what neither an earlier transfer nor this one would give."""
-    remembered, coming = recorded(item.data, "groups"), digests(carried)
-    own = {name for name, now in digests(old).items() if now not in (remembered.get(name), coming.get(name))}
-    return own - set(compress(old.names, old.deforming))
+    earlier, coming = read_record(item.data, "groups"), group_digests(carried)
+    own = {name for name, now in group_digests(old).items() if now not in (earlier.get(name), coming.get(name))}
+    return own - set(old.bone_names())
 
 
 def free_group_name(name: str, taken: Collection[str]) -> str:
     """With Blender's numbers."""
-    return next(one for one in _numbered(name) if one not in taken)
+    return next(one for one in _numbered_names(name) if one not in taken)
 
 
 def set_aside(item: Any, name: str, taken: Collection[str]) -> str:
@@ -65,7 +65,7 @@ def group_settings(owners: Iterable[Any]) -> list[tuple[Any, str]]:
     ]
 
 
-def _numbered(name: str) -> Iterator[str]:
+def _numbered_names(name: str) -> Iterator[str]:
     yield name
     stem = name.encode()[:_LONGEST_STEM].decode(errors="ignore")
     yield from (f"{stem}.{number:03}" for number in count(1))

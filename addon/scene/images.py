@@ -28,7 +28,7 @@ def read_image(image: Any) -> Tiles:
         for path in sorted(Path(folder).iterdir()):
             v, u = divmod(int(path.name.split(".")[1]) - 1001, 10)
             with temporary(bpy.data.images.load(str(path))) as tile:
-                _like(tile, image)
+                _copy_colour_settings(tile, image)
                 tiles[u, v] = _pixels(tile, image.name)
         return tiles
 
@@ -54,7 +54,7 @@ def new_image(name: str, tiles: Tiles, like: Any) -> Any:
         if tiled:
             image.source = "TILED"
             image.reload()
-        _like(image, like, kind)
+        _copy_colour_settings(image, like, kind)
         image.use_half_precision = like.use_half_precision
         image.pack()
     image.name, image.filepath_raw = name, f"//textures/{Path(image.filepath_raw).name}"
@@ -69,7 +69,7 @@ def _save(pixels: np.ndarray, like: Any, kind: str, path: Path) -> None:
     with temporary(bpy.data.images.new("Meshkin", width, height, alpha=has_alpha, float_buffer=is_float)) as image:
         # Linear floats are left to Blender to turn into sRGB. Told that they are sRGB, its releases disagree.
         if not is_float or like.colorspace_settings.is_data or kind != "PNG":
-            _like(image, like, kind)
+            _copy_colour_settings(image, like, kind)
         image.pixels.foreach_set(pixels.ravel() if is_float else pixels.ravel() * np.float32(1 / 255))
         if kind == "PNG":
             image.file_format = kind
@@ -79,7 +79,7 @@ def _save(pixels: np.ndarray, like: Any, kind: str, path: Path) -> None:
             path.write_bytes(image.packed_file.data)
 
 
-def _like(image: Any, other: Any, kind: str = "PNG") -> None:
+def _copy_colour_settings(image: Any, other: Any, kind: str = "PNG") -> None:
     """Blender hands over a float image's colours linear and premultiplied, which is how an EXR holds them."""
     if kind == "PNG" or other.colorspace_settings.is_data:
         image.colorspace_settings.name = other.colorspace_settings.name

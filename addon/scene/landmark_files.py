@@ -7,28 +7,23 @@ import numpy as np
 from ...core.errors import MeshkinError
 from ...core.io import landmark_files as files
 from .character import Character, read_character, rest_matrix
-from .landmarks import as_place, nearest_point, place, read_landmarks
-from .stored import writable
+from .landmarks import as_surface_points, nearest_point, place, read_landmarks
+from .stored import writable_store
 from .subjects import Subjects
 
 
 def import_landmarks(path: Path, subjects: Subjects, side: str) -> int:
     """`side` is BOTH for Meshkin's own file, and SOURCE or TARGET for a file of one mesh."""
     if side == "BOTH":
-        sides = [
-            *zip(
-                (subjects.source, subjects.seen),
-                files.read_pairs(path, subjects.source.mesh, subjects.seen.mesh),
-                strict=True,
-            )
-        ]
+        on_source, on_target = files.read_pairs(path, subjects.source.mesh, subjects.seen.mesh)
+        sides = [(subjects.source, on_source), (subjects.seen, on_target)]
     else:
         character, own = _character(subjects, side)
         is_picked = path.suffix.lower() == ".pp"
         points = files.read_picked(path, own.mesh, _to_world(own)) if is_picked else files.read_wrap(path, own.polygons)
         sides = [(character, points)]
     for part in (part for character, points in sides if points for part in character):
-        writable(part.object)  # refuse before any is written
+        writable_store(part.object)  # refuse before any is written
     for character, points in sides:
         for name, position in points.items():
             place(character, name, nearest_point(character, position))
@@ -40,15 +35,15 @@ def export_landmarks(path: Path, subjects: Subjects, side: str) -> None:
     if side == "BOTH":
         if is_picked:
             raise MeshkinError("A MeshLab file is for one mesh. Choose the source or the target.")
-        ours, theirs = (
-            {name: as_place(one, point) for name, point in read_landmarks(one).items()}
+        on_source, on_target = (
+            {name: as_surface_points(one, point) for name, point in read_landmarks(one).items()}
             for one in (subjects.source, subjects.seen)
         )
-        files.write_pairs(path, subjects.source.mesh, subjects.seen.mesh, ours, theirs)
+        files.write_pairs(path, subjects.source.mesh, subjects.seen.mesh, on_source, on_target)
         return
     character, own = _character(subjects, side)
     points = {
-        name: as_place(character, one).interpolate(character.mesh.vertices)[0]
+        name: as_surface_points(character, one).interpolate(character.mesh.vertices)[0]
         for name, one in read_landmarks(character).items()
     }
     if is_picked:

@@ -15,7 +15,7 @@ EXCLUDED, PART_MODE = "meshkin_exclude", "meshkin_part"
 _TYPES: dict[str, tuple[str, type]] = {EXCLUDED: ("BOOLEAN", bool), PART_MODE: ("INT", np.int32)}
 
 
-def marks(data: Any, name: str) -> np.ndarray:
+def read_marks(data: Any, name: str) -> np.ndarray:
     """(vertices,) zeros where there is no such attribute."""
     attribute, (kind, dtype) = data.attributes.get(name), _TYPES[name]
     if attribute is None or (attribute.domain, attribute.data_type) != ("POINT", kind):
@@ -25,7 +25,7 @@ def marks(data: Any, name: str) -> np.ndarray:
 
 def mark(data: Any, name: str, vertices: np.ndarray, value: int) -> None:
     """The attribute is there only while it says something."""
-    values = marks(data, name)
+    values = read_marks(data, name)
     values[vertices] = value
     if name in data.attributes:
         data.attributes.remove(data.attributes[name])
@@ -39,10 +39,10 @@ def mark_selected(objects: list[Any], name: str, value: int) -> None:
     if editing := any(item.data.is_editmode for item in objects):
         bpy.ops.object.mode_set(mode="OBJECT")
     for item in objects:
-        mark(item.data, name, selection(item.data) | (not editing), value)
+        mark(item.data, name, read_selection(item.data) | (not editing), value)
     if editing:
         bpy.ops.object.mode_set(mode="EDIT")
 
 
-def selection(data: Any) -> np.ndarray:
+def read_selection(data: Any) -> np.ndarray:
     return read(data.vertices, "select", 1, bool)[:, 0]

@@ -49,14 +49,14 @@ def assign(part: Part, materials: list[Any], of_faces: np.ndarray) -> None:
 def with_layers(material: Any, names: Mapping[str, str]) -> Any:
     """The material; or a copy, if its nodes name UV maps or attributes that are called otherwise on the target."""
 
-    def outdated(tree: Any, own_groups: bool) -> list[tuple[Any, str, str]]:
+    def find_changes(tree: Any, own_groups: bool) -> list[tuple[Any, str, str]]:
         named = [(node, setting) for node in all_nodes(tree, own_groups) if (setting := layer_setting(node))]
         changes = [(node, setting, names.get(getattr(node, setting), "")) for node, setting in named]
         return [(node, setting, new) for node, setting, new in changes if new and new != getattr(node, setting)]
 
-    if material is None or not outdated(material.node_tree, own_groups=False):
+    if material is None or not find_changes(material.node_tree, own_groups=False):
         return material
     copy = material.copy()
-    for node, setting, new in outdated(copy.node_tree, own_groups=True):
+    for node, setting, new in find_changes(copy.node_tree, own_groups=True):
         setattr(node, setting, new)
     return copy

@@ -71,8 +71,6 @@ def is_normal_map(node: Any) -> bool:
 
 def layer_setting(node: Any) -> str | None:
     """The setting in which a node names a UV map or an attribute."""
-    return (
-        "uv_map"
-        if node.type in _LOOKS_UP
-        else {"ATTRIBUTE": "attribute_name", "VERTEX_COLOR": "layer_name"}.get(node.type)
-    )
+    if node.type in _LOOKS_UP:
+        return "uv_map"
+    return {"ATTRIBUTE": "attribute_name", "VERTEX_COLOR": "layer_name"}.get(node.type)

@@ -16,12 +16,12 @@ PROPERTY = "meshkin_record"  # JSON, on meshes, armatures and actions
 _SELECTION = ("select", "show_expanded", "active")  # how settings begin that a click changes, and that are no edit
 
 
-def recorded(block: Any, kind: str) -> dict[str, Any]:
-    return _whole(block).get(kind, {})
+def read_record(block: Any, kind: str) -> dict[str, Any]:
+    return _read_all(block).get(kind, {})
 
 
 def record(block: Any, kind: str, entries: dict[str, Any]) -> None:
-    setattr(block, PROPERTY, json.dumps(_whole(block) | {kind: entries}))
+    setattr(block, PROPERTY, json.dumps(_read_all(block) | {kind: entries}))
 
 
 def digest(*things: Any) -> str:
@@ -33,7 +33,7 @@ def digest(*things: Any) -> str:
     return total.hexdigest()
 
 
-def settings(struct: Any, depth: int = 0, without: Collection[str] = ()) -> list[Any]:
+def read_settings(struct: Any, depth: int = 0, without: Collection[str] = ()) -> list[Any]:
     """What an artist can set on it, and on its parts down to some depth. Of other data, only whether it is there."""
     found: list[Any] = []
     for setting in struct.bl_rna.properties:
@@ -42,17 +42,17 @@ def settings(struct: Any, depth: int = 0, without: Collection[str] = ()) -> list
         if setting.type in ("POINTER", "COLLECTION"):
             for part in getattr(struct, name) if setting.type == "COLLECTION" else [getattr(struct, name)]:
                 is_own = depth and part is not None and not isinstance(part, bpy.types.ID)
-                found.append(settings(part, depth - 1, without) if is_own else part is None)
+                found.append(read_settings(part, depth - 1, without) if is_own else part is None)
         elif not setting.is_readonly:
             value = getattr(struct, name)
             found.append(sorted(value) if isinstance(value, set) else np.array(value).tolist())
     return found
 
 
-def unnumbered(name: str) -> str:
+def strip_number(name: str) -> str:
     """Without the `.001` that Blender adds to a name that is taken."""
     return re.sub(r"\.\d{3}$", "", name)
 
 
-def _whole(block: Any) -> dict[str, Any]:
+def _read_all(block: Any) -> dict[str, Any]:
     return json.loads(getattr(block, PROPERTY) or "{}")

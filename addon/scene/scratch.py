@@ -7,6 +7,11 @@ from typing import Any
 import bpy
 
 
+def is_unused(block: Any) -> bool:
+    """Whether nothing but a fake user keeps it."""
+    return block.users <= block.use_fake_user
+
+
 def remove(blocks: Iterable[Any]) -> None:
     """With the shape keys of any meshes among them, which Blender would leave behind."""
     blocks = set(blocks)
@@ -30,12 +35,12 @@ def own_scene(item: Any) -> Iterator[Any]:
         yield scene
 
 
-def evaluated(item: Any, scene: Any) -> Any:
+def evaluate(item: Any, scene: Any) -> Any:
     scene.view_layers[0].update()
     return item.evaluated_get(scene.view_layers[0].depsgraph)
 
 
-def update_places(objects: Iterable[Any]) -> None:
+def update_transforms(objects: Iterable[Any]) -> None:
     """A script may just have moved something, and Blender does not work out where disabled objects are."""
     context: Any = bpy.context
     graph, collection = context.evaluated_depsgraph_get(), context.scene.collection
@@ -53,7 +58,7 @@ def update_places(objects: Iterable[Any]) -> None:
 
 
 @contextmanager
-def editing(item: Any) -> Iterator[None]:
+def edit_mode(item: Any) -> Iterator[None]:
     """Edit Mode on an object that is in no scene yet. It would take in every selected object, so none is."""
     context: Any = bpy.context
     layer, collection = context.view_layer, context.scene.collection

@@ -12,11 +12,11 @@ from ...core.geometry.primitives import matvec
 from .arrays import read, rest_positions, write
 from .character import Character, Part
 from .drivers import copy_drivers
-from .records import digest, record, recorded
+from .records import digest, read_record, record
 
 # Each end of the range is clamped by the other, so the first is set twice.
 _SETTINGS = ("slider_min", "slider_max", "slider_min", "mute", "interpolation", "lock_shape")
-_PROJECTIONS = 3
+_PROJECTIONS = 3  # random ones, by which an edit to a key is noticed. Stored records have this many
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ def read_keys(source: Character) -> list[Key]:
     for part in source:
         if not (own := relative_keys(part.object)):
             continue
-        basis, linear = read(own[0].points, "co", 3, np.float32), part.linear().T.astype(np.float32)
+        basis = read(own[0].points, "co", 3, np.float32)
+        linear = part.linear().T.astype(np.float32)
         for block in own[1:]:
             offsets = read(block.points, "co", 3, np.float32) - basis
             key = keys.setdefault(block.name, Key(block, np.zeros(source.mesh.vertices.shape, np.float32)))
@@ -60,12 +61,14 @@ def write_keys(
 
     `group_names` has what the source's masks are called on the part.
     """
-    inverse, scale = np.linalg.pinv(part.linear()).T.astype(np.float32), share[part.vertices, None].astype(np.float32)
+    inverse = np.linalg.pinv(part.linear()).T.astype(np.float32)
+    scale = share[part.vertices, None].astype(np.float32)
     writer, copies = KeyWriter(part.object), {}
     for key, offsets in zip(keys, carried, strict=True):
         copies[key.original.name] = writer.put(key.original.name, offsets[part.vertices] @ inverse, scale)
     for original in (key.original for key in keys):  # afterwards, as a key may be relative to a later one
-        if writer.may_set(copy := copies[original.name]):
+        copy = copies[original.name]
+        if writer.may_set(copy):
             for setting in _SETTINGS:
                 setattr(copy, setting, getattr(original, setting))
             copy.vertex_group = group_names.get(original.vertex_group, original.vertex_group)
@@ -82,7 +85,7 @@ class KeyWriter:
     def __init__(self, item: Any) -> None:
         self.item, self.rest = item, rest_positions(item.data).astype(np.float32)
         keys = {key.name: key for key in relative_keys(item)}
-        self.records = {name: entry for name, entry in recorded(item.data, "keys").items() if name in keys}
+        self.records = {name: entry for name, entry in read_record(item.data, "keys").items() if name in keys}
         self.unedited: dict[str, Any] = {}  # by the source's name for it
         self.edited: list[str] = []
         self.written: dict[str, dict[str, Any]] = {}
@@ -101,7 +104,8 @@ class KeyWriter:
             offsets = share * offsets + (1 - share) * self._offsets(key)
             write(key.points, "co", self.rest + offsets)
         else:
-            key = add_key(self.item, name, self.rest + (offsets := share * offsets))
+            offsets = share * offsets
+            key = add_key(self.item, name, self.rest + offsets)
             self.records[key.name] = {"settings": _settings_digest(key)}
         is_settable = self.records[key.name]["settings"] == _settings_digest(key)
         self.written[key.name] = {"from": name, "sketch": self._sketch(offsets), "is_settable": is_settable}
@@ -134,7 +138,7 @@ class KeyWriter:
 @contextmanager
 def keys_still_unedited(item: Any) -> Iterator[None]:
     """What was unedited before the block, which cuts the mesh, is so after it."""
-    names = [key.name for key in KeyWriter(item).unedited.values()] if recorded(item.data, "keys") else []
+    names = [key.name for key in KeyWriter(item).unedited.values()] if read_record(item.data, "keys") else []
     yield
     if names:
         KeyWriter(item).accept(names)

@@ -42,21 +42,21 @@ class MeshkinObject(bpy.types.PropertyGroup):
     doubtful: BoolProperty()
 
 
-def kept_on(item: Any) -> Any:
+def store_of(item: Any) -> Any:
     """The object's store, or None. Merely asking for `item.meshkin` would add one to it."""
     return item.meshkin if item.is_property_set("meshkin") else None
 
 
 def landmarks_of(item: Any) -> list[Any]:
-    return list(store.landmarks) if (store := kept_on(item)) else []
+    return list(store.landmarks) if (store := store_of(item)) else []
 
 
 def check_version(item: Any) -> None:
-    if (store := kept_on(item)) and store.version > VERSION:
+    if (store := store_of(item)) and store.version > VERSION:
         raise MeshkinError(f"{item.name} has landmarks or a match from a newer Meshkin. Update Meshkin.")
 
 
-def writable(item: Any) -> Any:
+def writable_store(item: Any) -> Any:
     """The object's store, made now if it has none."""
     check_version(item)
     check_local(item)
@@ -64,18 +64,18 @@ def writable(item: Any) -> Any:
     return item.meshkin
 
 
-def topology(data: Any) -> str:
+def topology_digest(data: Any) -> str:
     """Changes when the mesh's faces do, and not when its vertices move. Quick enough for every redraw."""
     corners = data.attributes.get(".corner_vert")
     checksum = zlib.crc32(read(corners.data, "value", 1, np.int32).data) if corners else 0
     return f"{len(data.vertices)}/{len(data.polygons)}/{checksum:08x}"
 
 
-def topologies(objects: list[Any]) -> str:
-    return " ".join(topology(item.data) for item in objects)
+def topology_digests(objects: list[Any]) -> str:
+    return " ".join(topology_digest(item.data) for item in objects)
 
 
-def steering(objects: list[Any], choices: dict[str, Any]) -> str:
+def steering_digest(objects: list[Any], choices: dict[str, Any]) -> str:
     points = [(one.name, one.position[:]) for item in objects for one in landmarks_of(item)]
     return f"{zlib.crc32(repr((points, choices)).encode()):08x}"
 

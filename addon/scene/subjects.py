@@ -14,7 +14,7 @@ from ...core.geometry.isomorphism import same_order
 from ...core.geometry.mesh import Mesh
 from ...core.request import Request
 from .character import Character, props_of, read_character
-from .marks import EXCLUDED, marks
+from .marks import EXCLUDED, read_marks
 from .modifiers import is_modified, posed_positions
 
 
@@ -37,17 +37,18 @@ class Subjects:
             if points.shape != source.vertices.shape:
                 raise MeshkinError(f"Posing {source.name} changes what its Mirror modifier merges. Apply the modifier.")
             source = Mesh(points, source.triangles, source.name)
-        ours, theirs = (
-            np.concatenate([marks(part.data, EXCLUDED) for part in one]) for one in (self.source, self.seen)
-        )
         return Request(
             source,
             self.seen.mesh,
-            exclude_source=ours,
-            exclude_target=theirs,
+            exclude_source=_read_excluded(self.source),
+            exclude_target=_read_excluded(self.seen),
             props=(props_of(self.source), props_of(self.seen)),
             **options,
         )
+
+
+def _read_excluded(character: Character) -> np.ndarray:
+    return np.concatenate([read_marks(part.data, EXCLUDED) for part in character])
 
 
 def own_vertices(character: Character, seen: Character) -> np.ndarray:

@@ -12,7 +12,7 @@ from .character import Character
 from .drivers import redirect_drivers
 from .group_names import group_settings
 from .linking import check_local
-from .records import unnumbered
+from .records import strip_number
 from .scratch import remove
 
 _PLACING = ("parent", "parent_type", "parent_bone")  # in this order, as setting one may reset the next
@@ -32,10 +32,13 @@ class Changes:
     def include(self, item: Any, with_mesh: bool) -> None:
         """An object that is about to change. A mesh that other objects share is first made its own."""
         if with_mesh:
-            before, is_shared = set(_blender.data.meshes), item.data.users - item.data.use_fake_user > 1
-            (self.shared if is_shared else self.kept).enter_context((_own_mesh if is_shared else _spare_mesh)(item))
+            before = set(_blender.data.meshes)
+            if item.data.users - item.data.use_fake_user > 1:
+                self.shared.enter_context(_own_mesh(item))
+            else:
+                self.kept.enter_context(_spare_mesh(item))
             self.known |= set(_blender.data.meshes) - before
-        self.objects.enter_context(_object_restored(item))
+        self.objects.enter_context(_restore_on_failure(item))
 
     def afterwards(self, step: Callable[..., None], *arguments: Any) -> None:
         self._last_steps.append(partial(step, *arguments))
@@ -64,12 +67,13 @@ class Changes:
 
     def finish(self) -> None:
         new = _blocks() - self.known
-        new_names = {(block.id_type, unnumbered(block.name)): block for block in sorted(new, key=lambda it: it.name)}
+        new_names = {(block.id_type, strip_number(block.name)): block for block in sorted(new, key=lambda it: it.name)}
         for step in self._last_steps:
             step()
         for block in self._discarded:
             if not block.users:
-                heir, name = new_names.pop((block.id_type, unnumbered(block.name)), None), block.name
+                name = block.name
+                heir = new_names.pop((block.id_type, strip_number(name)), None)
                 remove([block])
                 if heir:
                     heir.name = name
@@ -81,7 +85,7 @@ def all_or_nothing(target: Character) -> Iterator[Changes]:
     for part in target:
         check_local(part.object, part.data)
     changes = Changes()
-    with changes.kept, changes.shared, _new_blocks_removed(changes), changes.objects:
+    with changes.kept, changes.shared, _remove_new_on_failure(changes), changes.objects:
         for part in target:
             changes.include(part.object, with_mesh=True)
         yield changes
@@ -109,9 +113,10 @@ def _spare_mesh(item: Any) -> Iterator[None]:
         yield
     except BaseException:
         heirs = [(mesh, spare), *[(mesh.shape_keys, spare.shape_keys)] * had_keys]
-        names, spare.use_fake_user = [old.name for old, _ in heirs], mesh.use_fake_user
+        names = [old.name for old, _ in heirs]
+        spare.use_fake_user = mesh.use_fake_user
         if had_keys:
-            _point_drivers(mesh.shape_keys, spare.shape_keys)
+            _redirect_key_drivers(mesh.shape_keys, spare.shape_keys)
         mesh.user_remap(spare)
         remove([mesh])
         for (_, heir), name in zip(heirs, names, strict=True):
@@ -120,7 +125,7 @@ def _spare_mesh(item: Any) -> Iterator[None]:
     remove([spare])
 
 
-def _point_drivers(old: Any, new: Any) -> None:
+def _redirect_key_drivers(old: Any, new: Any) -> None:
     """`user_remap` would give the old mesh the new shape keys too, and they would be removed with it."""
     users = _blender.data.user_map(subset=[old])[old]
     for owner in [*users, *(user.node_tree for user in users if getattr(user, "node_tree", None))]:
@@ -128,7 +133,7 @@ def _point_drivers(old: Any, new: Any) -> None:
 
 
 @contextmanager
-def _object_restored(item: Any) -> Iterator[None]:
+def _restore_on_failure(item: Any) -> Iterator[None]:
     """All that a transfer may set on an object itself."""
     modifiers, inverse = list(item.modifiers), item.matrix_parent_inverse.copy()
     settings = [(item, name) for name in (*_PLACING, "active_shape_key_index", "active_material_index")]
@@ -148,7 +153,7 @@ def _object_restored(item: Any) -> Iterator[None]:
 
 
 @contextmanager
-def _new_blocks_removed(changes: Changes) -> Iterator[None]:
+def _remove_new_on_failure(changes: Changes) -> Iterator[None]:
     try:
         yield
     except BaseException:

@@ -9,7 +9,7 @@ from ...core.errors import MeshkinError
 from ...core.transfer.uv.corners import seam_edges
 from .arrays import read, read_floats, read_indices, rest_positions, write
 from .character import Character, Part
-from .scratch import editing, temporary
+from .scratch import edit_mode, temporary
 
 _MOST_UV_MAPS = 8  # Blender's limit for a mesh
 RENDERED = ""  # stands for each object's map for rendering, whatever it is called there
@@ -66,8 +66,8 @@ def render_with(part: Part, name: str) -> None:
     part.data.uv_layers[name].active_render = True
 
 
-def unwrapped(part: Part) -> np.ndarray:
-    """(corners, 2): a new layout for the part, which is not changed."""
+def smart_project(part: Part) -> np.ndarray:
+    """(corners, 2): a new layout for the part by Smart UV Project. The part is not changed."""
     with temporary(bpy.data.meshes.new("Meshkin")) as data, temporary(bpy.data.objects.new("Meshkin", data)) as item:
         data.vertices.add(len(part.data.vertices))
         data.loops.add(len(part.data.loops))
@@ -76,7 +76,7 @@ def unwrapped(part: Part) -> np.ndarray:
         write(data.loops, "vertex_index", read_indices(part.data.loops, "vertex_index"))
         write(data.polygons, "loop_start", read_indices(part.data.polygons, "loop_start"))
         data.update(calc_edges=True)
-        with editing(item):
+        with edit_mode(item):
             bpy.ops.mesh.select_all(action="SELECT")
             bpy.ops.uv.smart_project(island_margin=0.004, margin_method="FRACTION", correct_aspect=False)
         return read_floats(data.uv_layers[0].uv, "vector", 2)

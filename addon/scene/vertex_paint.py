@@ -41,13 +41,14 @@ def paint_nodes(material: Any, data: Any, own_groups: bool = False) -> list[Any]
     return [node for node, name in zip(nodes, names, strict=True) if name == layer.name]
 
 
-def repainted(material: Any, data: Any, image: Any, name: str) -> Any:
+def replace_paint(material: Any, data: Any, image: Any, name: str) -> Any:
     """A copy that shows the image in place of the paint; or a plain new material, if that one does not show it."""
     if paint_nodes(material, data):
         copy = material.copy()
         copy.name = f"{material.name} ({name})"
         for old in paint_nodes(copy, data, own_groups=True):
-            node = _image_node(tree := old.id_data, image, old.location)
+            tree = old.id_data
+            node = _image_node(tree, image, old.location)
             for link in [link for output in old.outputs for link in output.links]:
                 tree.links.new(node.outputs["Alpha" if link.from_socket.name == "Alpha" else "Color"], link.to_socket)
             tree.nodes.remove(old)

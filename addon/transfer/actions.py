@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core.geometry.primitives import matvec
 from ...core.geometry.rotations import nearest_rotations
 from ...core.transfer.motion.retarget import Retargeting
 from ...core.transfer.rig.fitting import FittedRig
-from ..scene.armature import silence
-from ..scene.arrays import read_floats, transformed
-from ..scene.clips import ORIGINAL, add_track, clips_of, copies_on, record_copy, swap
+from ...core.transfer.rig.skinning import apply_motions
+from ..scene.armature import clear_animation
+from ..scene.arrays import read_floats, transform_points
+from ..scene.clips import ORIGINAL, add_track, clips_of, copies_on, record_copy, replace_copy
 from ..scene.curves import ROTATIONS, curves_of, read_rotations, rewrite, sample_times, write_rotations
-from ..scene.scratch import evaluated, own_scene, temporary
+from ..scene.scratch import evaluate, own_scene, temporary
 from ..scene.subjects import Subjects
 from ..scene.transaction import Changes
 
@@ -24,14 +24,15 @@ def copy_actions(
     original: Any, rig: Any, fitted: FittedRig, subjects: Subjects, changes: Changes, remarks: list[str]
 ) -> int:
     """Each goes on an NLA track of its own, or takes the place of an earlier copy that has not been edited."""
-    retargeting, clips = _retargeting(original, rig, fitted), list(clips_of(original, subjects.clips))
+    retargeting = _prepare_retargeting(original, rig, fitted)
+    clips = list(clips_of(original, subjects.clips))
     earlier = copies_on(rig)
     unedited = {action[ORIGINAL]: action for action, is_as_written in earlier.items() if is_as_written}
     remarks += [f"kept your edits to {action.name}" for action, is_as_written in earlier.items() if not is_as_written]
     with temporary(original.data.copy()) as data, temporary(original.copy()) as player, own_scene(player) as scene:
         player.data, data.pose_position = data, "POSE"
         for action, slot in clips:
-            silence(player)
+            clear_animation(player)
             player.animation_data_create().action = action
             player.animation_data.action_slot = slot
             copy, name = action.copy(), subjects.clips.get(action, action.name)
@@ -40,7 +41,7 @@ def copy_actions(
             _retarget(curves_of(copy, own_slot), player, scene, retargeting, original, rig)
             record_copy(copy)
             if old := unedited.pop(copy[ORIGINAL], None):
-                swap(rig, old, copy, own_slot, changes)
+                replace_copy(rig, old, copy, own_slot, changes)
             else:
                 add_track(rig, copy[ORIGINAL], copy, own_slot)
     return len(clips)
@@ -49,18 +50,18 @@ def copy_actions(
 def _retarget(bag: Any, player: Any, scene: Any, retargeting: Retargeting, original: Any, rig: Any) -> None:
     times, names = sample_times(bag), original.data.bones.keys()
     order = [player.pose.bones.find(name) for name in names]
-    poses, places, channels = [], [], dict[str, list[np.ndarray]]({path: [] for path in ROTATIONS})
+    poses, places = [], []
+    channels: dict[str, list[np.ndarray]] = {path: [] for path in ROTATIONS}
     for time in times:
         scene.frame_set(int(time // 1), subframe=time % 1)
-        shown = evaluated(player, scene)
+        shown = evaluate(player, scene)
         poses.append(read_floats(shown.pose.bones, "matrix", 16)[order].reshape(-1, 4, 4).swapaxes(1, 2))
         places.append(shown.matrix_basis.copy())
         for path, rows in channels.items():
             rows.append(read_floats(shown.pose.bones, path, _CHANNELS[path])[order])
-    locations, values = (
-        retargeting.locations(posed := np.array(poses)),
-        {path: np.array(rows) for path, rows in channels.items()},
-    )
+    posed = np.array(poses)
+    locations = retargeting.locations(posed)
+    values = {path: np.array(rows) for path, rows in channels.items()}
     for index, bone in enumerate(rig.pose.bones[name] for name in names):
         own = read_rotations(bone.rotation_mode, {path: rows[:, index] for path, rows in values.items()})
         write_rotations(bag, bone, times, retargeting.rotations(index, own, posed))
@@ -73,22 +74,23 @@ def _move_object(bag: Any, times: np.ndarray, places: list[Any], original: Any, 
     """An action may move the armature itself. The rig then moves likewise, from where it stands."""
     change = rig.matrix_world.to_3x3() @ original.matrix_basis.to_3x3().inverted_safe()
     steps = np.array([change @ (place.translation - original.matrix_basis.translation) for place in places])
-    _, turns, scales = zip(*((change @ place.to_3x3()).to_4x4().decompose() for place in places), strict=True)
+    _, rotations, scales = zip(*((change @ place.to_3x3()).to_4x4().decompose() for place in places), strict=True)
     rewrite(bag, rig, "location", times, np.array(rig.location) + stride * steps)
-    write_rotations(bag, rig, times, Rotation.from_quat(np.array(turns), scalar_first=True))
+    write_rotations(bag, rig, times, Rotation.from_quat(np.array(rotations), scalar_first=True))
     rewrite(bag, rig, "scale", times, np.array(scales))
 
 
-def _retargeting(original: Any, rig: Any, fitted: FittedRig) -> Retargeting:
+def _prepare_retargeting(original: Any, rig: Any, fitted: FittedRig) -> Retargeting:
     bones = original.data.bones
-    ours, theirs = (np.array([one.data.bones[bone.name].matrix_local for bone in bones]) for one in (original, rig))
-    homes = matvec(fitted.straight[:, :, :3], fitted.bones.heads) + fitted.straight[:, :, 3]
-    world = np.array(rig.matrix_world.to_3x3()) @ theirs[:, :3, :3]
+    source_rests = np.array([bone.matrix_local for bone in bones])
+    target_rests = np.array([rig.data.bones[bone.name].matrix_local for bone in bones])
+    rest_heads = apply_motions(fitted.to_source_pose, fitted.bones.heads)
+    world = np.array(rig.matrix_world.to_3x3()) @ target_rests[:, :3, :3]
     build = nearest_rotations(np.linalg.pinv(world) @ fitted.build @ world)
-    theirs[:, :3, :3] = theirs[:, :3, :3] @ build.swapaxes(1, 2)
+    target_rests[:, :3, :3] = target_rests[:, :3, :3] @ build.swapaxes(1, 2)
     return Retargeting(
-        ours,
-        theirs,
+        source_rests,
+        target_rests,
         build,
         fitted.bones.parents,
         np.array([bone.use_inherit_rotation for bone in bones]),
@@ -96,6 +98,6 @@ def _retargeting(original: Any, rig: Any, fitted: FittedRig) -> Retargeting:
         fitted.anchors,
         fitted.bones.chains,
         np.array([rig.data.bones[bone.name].length for bone in bones]),
-        transformed(rig.matrix_world.inverted_safe(), homes),
+        transform_points(rig.matrix_world.inverted_safe(), rest_heads),
         fitted.stride,
     )

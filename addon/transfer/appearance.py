@@ -1,8 +1,8 @@
-"""Write the target's look: UV maps, attributes, normals, and materials or textures."""
+"""Write the target's appearance: UV maps, attributes, normals, and materials or textures."""
 
 from typing import Any
 
-from ...core.transfer.job import Carried
+from ...core.transfer.job import TransferResult
 from ..scene.attributes import write_attributes, write_normals
 from ..scene.character import Part
 from ..scene.flattening import FLAT_USES
@@ -11,12 +11,12 @@ from ..scene.transaction import Changes
 from ..scene.uv_maps import RENDERED, render_with, rendered_map, write_uv_maps
 from ..scene.vertex_paint import is_painted
 from .outdated import record_layers, record_materials, take_back_layers, take_back_materials
-from .plan import Plan
+from .plan import TransferPlan
 from .summary import Kind, Summary
 from .textures import write_textures
 
 
-def write_look(plan: Plan, carried: Carried, changes: Changes, summary: Summary) -> None:
+def write_appearance(plan: TransferPlan, carried: TransferResult, changes: Changes, summary: Summary) -> None:
     faced = [part for part in plan.target if part.data.polygons]
     rendered = {part: layer.name for part in faced if (layer := rendered_map(part.data))}
     for part, outdated in plan.outdated.items():
@@ -37,7 +37,9 @@ def write_look(plan: Plan, carried: Carried, changes: Changes, summary: Summary)
         record_layers(part, before[part])
 
 
-def _write_layers(plan: Plan, carried: Carried, faced: list[Part], summary: Summary) -> dict[Part, dict[str, str]]:
+def _write_layers(
+    plan: TransferPlan, carried: TransferResult, faced: list[Part], summary: Summary
+) -> dict[Part, dict[str, str]]:
     """Returns the name that each UV map and attribute got on each object."""
     maps = write_uv_maps(plan.source, plan.target, carried.uv_maps) if carried.uv_maps else {}
     layers = {
@@ -46,9 +48,8 @@ def _write_layers(plan: Plan, carried: Carried, faced: list[Part], summary: Summ
     summary.counts.update(Kind.UV_MAP if name == RENDERED else Kind.FURTHER_UV_MAP for name in carried.uv_maps)
     for one in carried.attributes:
         other = Kind.EDGE_ATTRIBUTE if one.domain == "EDGE" else Kind.ATTRIBUTE
-        summary.counts[Kind.COLOURS if one.kind.endswith("COLOR") else other] += any(
-            one.name in names for names in layers.values()
-        )
+        kind = Kind.COLOURS if one.kind.endswith("COLOR") else other
+        summary.counts[kind] += any(one.name in names for names in layers.values())
     for part in faced:
         if carried.normals is not None and not part.data.has_custom_normals:
             write_normals(part, carried.normals)
@@ -57,7 +58,7 @@ def _write_layers(plan: Plan, carried: Carried, faced: list[Part], summary: Summ
 
 
 def _write_materials(
-    plan: Plan, carried: Carried, parts: list[Part], layers: dict[Part, dict[str, str]], summary: Summary
+    plan: TransferPlan, carried: TransferResult, parts: list[Part], layers: dict[Part, dict[str, str]], summary: Summary
 ) -> None:
     if (materials := plan.materials) is None or carried.materials is None:
         return

@@ -7,31 +7,31 @@ import bmesh
 import numpy as np
 
 from ...core.matching.correspondence import Correspondence
-from ...core.transfer.pair import Pair
+from ...core.transfer.pair import MatchedPair
 from ...core.transfer.uv.corners import UvMap
-from ...core.transfer.uv.seams import Crossings, crossings
+from ...core.transfer.uv.seams import Crossings, find_crossings
 from ..scene.arrays import rest_positions, write
 from ..scene.character import Character, Part
 from ..scene.shape_keys import keys_still_unedited
 from ..scene.vertex_groups import groups_still_unedited
-from .outdated import look_still_unedited
+from .outdated import appearance_still_unedited
 
 
-def cut_along_seams(found: Correspondence, source: Character, target: Character, uvs: np.ndarray) -> Correspondence:
+def cut_along_seams(match: Correspondence, source: Character, target: Character, uvs: np.ndarray) -> Correspondence:
     """The match with the new vertices in it. Each object's come after its old ones."""
-    cuts = crossings(Pair(found, source.polygons, target.polygons), UvMap(source.polygons, uvs))
-    rows, count = [], len(found.faces)
+    cuts = find_crossings(MatchedPair(match, source.polygons, target.polygons), UvMap(source.polygons, uvs))
+    rows, count = [], len(match.faces)
     for part in target:
         edges = part.spans["EDGE"]
         own = np.flatnonzero((cuts.edges >= edges.start) & (cuts.edges < edges.stop))
-        with look_still_unedited(part), keys_still_unedited(part.object), groups_still_unedited(part):
+        with appearance_still_unedited(part), keys_still_unedited(part.object), groups_still_unedited(part):
             rows += [np.arange(count)[part.vertices], count + _cut(part, cuts, own)]
-    faces = np.append(found.faces, cuts.on_source.faces)
+    faces = np.append(match.faces, cuts.on_source.faces)
     return replace(
-        found,
+        match,
         faces=faces,
-        barycentric=np.vstack([found.barycentric, cuts.on_source.barycentric]),
-        confidence=np.append(found.confidence, found.confidence[target.polygons.edges[cuts.edges]].mean(axis=1)),
+        barycentric=np.vstack([match.barycentric, cuts.on_source.barycentric]),
+        confidence=np.append(match.confidence, match.confidence[target.polygons.edges[cuts.edges]].mean(axis=1)),
         corners=source.mesh.triangles[faces],
     ).of_vertices(np.concatenate(rows))
 

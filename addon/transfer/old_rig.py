@@ -9,21 +9,21 @@ from mathutils import Matrix
 from scipy import sparse
 
 from ...core.options.transfer import Choices
-from ...core.transfer.rig.fitting import skinned
-from ...core.transfer.rig.rebinding import Succession
-from ...core.transfer.weights.vertex_groups import Groups, on_one_bone
+from ...core.transfer.rig.rebinding import Rebinding
+from ...core.transfer.rig.skinning import linear_blend_skinning
+from ...core.transfer.weights.vertex_groups import Groups, bind_rigidly
 from ..scene.armature import as_matrix
-from ..scene.arrays import rest_positions, transformed
-from ..scene.binding import adopt, armature_modifiers
-from ..scene.build import build_offsets
-from ..scene.character import Character, Part, extent, hung_from, rest_matrix, skinning_armature, unposed
+from ..scene.arrays import rest_positions, transform_points
+from ..scene.binding import armature_modifiers, parent_to_rig
+from ..scene.character import Character, Part, extent, parent_bone_of, rest_matrix, skinning_armature, undo_bone_pose
+from ..scene.key_mix import build_offsets
 from ..scene.linking import is_linked
 from ..scene.modifiers import posed_positions
-from ..scene.records import recorded
-from ..scene.scratch import update_places
+from ..scene.records import read_record
+from ..scene.scratch import update_transforms
 from ..scene.transaction import Changes
 from ..scene.vertex_groups import read_groups, write_groups
-from .rig_record import fitted_for
+from .rig_record import fitted_body_name
 from .shapes import reshape
 
 _MOST_OF_IT = 0.8  # of the extent of all that a rig visibly moves, which its own character spans
@@ -36,43 +36,46 @@ class OldRig:
     posed: np.ndarray | None  # (target vertices, 3), unless it is at rest
     is_given_up: bool  # or else another character still needs it
     followers: list[Any]  # the other objects that it moves
-    has_skin: np.ndarray  # (its bones,) props aside
+    has_region: np.ndarray  # (its bones,) whether each moves any of the body, props aside
 
-    def holding_bone(self, name: str) -> int:
-        """A bone with no skin, as a hand's slot is, goes by the nearest one above it that has some. Or else -1."""
+    def weighted_ancestor(self, name: str) -> int:
+        """A bone with no region, such as a hand's slot, goes by the nearest one above it that has one. Or else -1."""
         bones = self.armature.data.bones
         line = [bones.find(one.name) for one in [bones[name], *bones[name].parent_recursive]] if name in bones else []
-        return next((bone for bone in line if self.has_skin[bone]), -1)
+        return next((bone for bone in line if self.has_region[bone]), -1)
 
     def place_of(self, item: Any) -> Any:
-        """Its world matrix at rest. A prop keeps the grip that it has now, as the new rig has no slot to turn it."""
-        bone = hung_from(item)
-        if bone is None or bone.id_data != self.armature or (holder := self.holding_bone(bone.name)) < 0:
+        """Its world matrix at rest. A prop keeps the grip that it has now, as the new rig has no slot to rotate it."""
+        bone = parent_bone_of(item)
+        if bone is None or bone.id_data != self.armature or (ancestor := self.weighted_ancestor(bone.name)) < 0:
             return rest_matrix(item).copy()
-        return unposed(item.matrix_world, self.armature.pose.bones[self.armature.data.bones[holder].name])
+        return undo_bone_pose(item.matrix_world, self.armature.pose.bones[self.armature.data.bones[ancestor].name])
 
-    def holding_props(self, target: Character, groups: Groups, props: np.ndarray) -> Groups:
+    def bind_props(self, target: Character, groups: Groups, props: np.ndarray) -> Groups:
         """The new groups, with each prop wholly on the successor of its bone. The match may have put it anywhere."""
-        bones, skin = np.flatnonzero(groups.deforming), sparse.diags_array(1.0 * ~props)
-        succession = Succession(target.polygons, sparse.csr_array(skin @ self.weights), groups.weights[:, bones])
+        bones = np.flatnonzero(groups.deforming)
+        body_weights = sparse.csr_array(sparse.diags_array(1.0 * ~props) @ self.weights)
+        rebinding = Rebinding(target.polygons, body_weights, groups.weights[:, bones])
         held = np.full(len(props), -1)
         for part in (part for part in target if props[part.vertices].any()):
             name = self.armature.data.bones[int(self.weights[part.vertices].sum(axis=0).argmax())].name
-            if self.weights[part.vertices].nnz and (holder := self.holding_bone(name)) >= 0:
-                held[part.vertices] = bones[succession.successor(holder)]
-        return on_one_bone(groups, held)
+            if self.weights[part.vertices].nnz and (ancestor := self.weighted_ancestor(name)) >= 0:
+                held[part.vertices] = bones[rebinding.successor(ancestor)]
+        return bind_rigidly(groups, held)
 
 
 def read_old_rig(target: Character, bound: list[Any], in_use: list[Any], props: np.ndarray) -> OldRig | None:
     """Before the target's weights change. `bound` are the objects that get a new rig; `in_use` are the source's.
 
-    `props` (vertices,) says which are not of the skin.
+    `props` (vertices,) says which are not of the body.
     """
     if (armature := target.armature()) is None or not armature.data.bones:
         return None
     others = [item for item in bpy.data.objects if item not in bound and _follows(item, armature)]
-    update_places(others)
-    is_given_up = _is_targets(armature, target, others) and not (is_linked(armature) or {armature, *others} & {*in_use})
+    update_transforms(others)
+    is_given_up = _belongs_to_target(armature, target, others) and not (
+        is_linked(armature) or {armature, *others} & {*in_use}
+    )
     is_posed = any(not np.allclose(bone.matrix, bone.bone.matrix_local, atol=1e-4) for bone in armature.pose.bones)
     weights = _bone_weights(target.parts, armature)
     return OldRig(
@@ -85,73 +88,79 @@ def read_old_rig(target: Character, bound: list[Any], in_use: list[Any], props: 
     )
 
 
-def _is_targets(armature: Any, target: Character, others: list[Any]) -> bool:
+def _belongs_to_target(armature: Any, target: Character, others: list[Any]) -> bool:
     """Whether the target is the character that the rig is for, and not a garment or a neighbour of it."""
     outfits = [item for item in others if _is_outfit(item, armature)]
-    if (body := fitted_for(armature)) in [item.name for item in (*outfits, *(part.object for part in target))]:
+    body = fitted_body_name(armature)
+    if body in [item.name for item in (*outfits, *(part.object for part in target))]:
         return body not in [item.name for item in outfits]
-    shown, own = [_points(item, rest_matrix(item)) for item in outfits if item.visible_get()], target.mesh.vertices
+    shown = [_points(item, rest_matrix(item)) for item in outfits if item.visible_get()]
+    own = target.mesh.vertices
     return extent(own) >= max([_MOST_OF_IT * extent(np.vstack([own, *shown])), *map(extent, shown)])
 
 
 class Handover:
     """Moves the old rig's props, sockets and outfits to the new one."""
 
-    def __init__(self, old: OldRig, rig: Any, target: Character, groups: Groups, straight: np.ndarray | None) -> None:
-        """`straight` (bones, 3, 4) takes the target into another rest pose, if that is asked for."""
-        self.old, self.rig, self.straight = old, rig, straight
-        self.names, self.skipped = rig.data.bones.keys(), [part.object for part in target]
-        self.succession = Succession(target.polygons, old.weights, groups.columns(self.names))
+    def __init__(
+        self, old: OldRig, rig: Any, target: Character, groups: Groups, to_source_pose: np.ndarray | None
+    ) -> None:
+        """`to_source_pose` (bones, 3, 4) takes the target into another rest pose, if that is asked for."""
+        self.old, self.rig, self.to_source_pose = old, rig, to_source_pose
+        self.names = rig.data.bones.keys()
+        self.skipped = [part.object for part in target]
+        self.rebinding = Rebinding(target.polygons, old.weights, groups.columns(self.names))
 
     def move(self, item: Any, place: Any, is_refit: bool, changes: Changes) -> None:
         """After a refit the bones are the same, so weights that the artist made still hold."""
         armature = self.old.armature
         is_outfit = _is_outfit(item, armature) and not is_linked(item.data) and item not in self.skipped
-        gets_weights = is_outfit and (not is_refit or bool(recorded(item.data, "weights")))
+        gets_weights = is_outfit and (not is_refit or bool(read_record(item.data, "weights")))
         changes.include(item, with_mesh=is_outfit)
-        if gets_weights or (is_outfit and self.straight is not None):
-            self._dress(item, place, gets_weights)
+        if gets_weights or (is_outfit and self.to_source_pose is not None):
+            self._rebind_outfit(item, place, gets_weights)
         for modifier in armature_modifiers(item, armature) if gets_weights or is_refit else []:
             modifier.object = self.rig
         if item.parent == armature:
             bone = self._successor(item.parent_bone, place) if item.parent_type == "BONE" else ""
-            adopt(item, self.rig, self._straightening(bone) @ place, bone)
+            parent_to_rig(item, self.rig, self._rest_pose_motion(bone) @ place, bone)
         for constraint in item.constraints:
             if getattr(constraint, "target", None) == armature:
-                self._point(constraint, place, changes)
+                self._redirect_constraint(constraint, place, changes)
 
-    def _dress(self, item: Any, place: Any, gets_weights: bool) -> None:
+    def _rebind_outfit(self, item: Any, place: Any, gets_weights: bool) -> None:
         part = Part(item, None, {"POINT": slice(0, len(item.data.vertices))}, build_offsets(item))
         points = _points(item, place)
-        weights = self.succession.weights(points, _bone_weights([part], self.old.armature))
+        weights = self.rebinding.weights(points, _bone_weights([part], self.old.armature))
         if gets_weights:
-            used = np.flatnonzero(self.succession.new.sum(axis=0))
+            used = np.flatnonzero(self.rebinding.new.sum(axis=0))
             groups = Groups([self.names[bone] for bone in used], weights[:, used], np.ones(len(used), bool))
             write_groups(part, groups, set(), np.ones(len(points)), Choices(), [])
-        if self.straight is not None:
-            reshape(item, part, *skinned(points, weights, self.straight))
+        if self.to_source_pose is not None:
+            reshape(item, part, *linear_blend_skinning(points, weights, self.to_source_pose))
 
     def _successor(self, name: str, place: Any) -> str:
-        holder, namesake = self.old.holding_bone(name), self.names.index(name) if name in self.names else -1
-        if namesake >= 0 and holder != self.old.armature.data.bones.find(name):
+        ancestor = self.old.weighted_ancestor(name)
+        namesake = self.names.index(name) if name in self.names else -1
+        if namesake >= 0 and ancestor != self.old.armature.data.bones.find(name):
             return name  # a slot that the new rig has too
-        if holder < 0:
+        if ancestor < 0:
             return self.names[0]
-        return self.names[self.succession.successor(holder, namesake, np.array(place.translation))]
+        return self.names[self.rebinding.successor(ancestor, namesake, np.array(place.translation))]
 
-    def _straightening(self, bone: str) -> Any:
-        if self.straight is None or not bone:
+    def _rest_pose_motion(self, bone: str) -> Any:
+        if self.to_source_pose is None or not bone:
             return Matrix()
-        return as_matrix(self.straight[self.names.index(bone)])
+        return as_matrix(self.to_source_pose[self.names.index(bone)])
 
-    def _point(self, constraint: Any, place: Any, changes: Changes) -> None:
+    def _redirect_constraint(self, constraint: Any, place: Any, changes: Changes) -> None:
         old = getattr(constraint, "subtarget", "")
         new = self._successor(old, place) if old else ""
         settings = {"target": self.rig} | ({"subtarget": new} if old else {})
         if constraint.type == "CHILD_OF":
             before, after = _rest(self.old.armature, old), _rest(self.rig, new)
             settings["inverse_matrix"] = (
-                after.inverted_safe() @ self._straightening(new) @ before @ constraint.inverse_matrix
+                after.inverted_safe() @ self._rest_pose_motion(new) @ before @ constraint.inverse_matrix
             )
         for name, value in settings.items():
             changes.afterwards(setattr, constraint, name, value)
@@ -172,7 +181,7 @@ def _is_outfit(item: Any, armature: Any) -> bool:
 
 
 def _points(item: Any, place: Any) -> np.ndarray:
-    return transformed(place, rest_positions(item.data) + build_offsets(item))
+    return transform_points(place, rest_positions(item.data) + build_offsets(item))
 
 
 def _bone_weights(parts: list[Part], armature: Any) -> sparse.csr_array:

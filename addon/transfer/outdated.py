@@ -13,7 +13,7 @@ from ..scene.attributes import attribute_values
 from ..scene.character import Part
 from ..scene.materials import own_materials
 from ..scene.nodes import all_nodes, image_nodes, layer_setting
-from ..scene.records import digest, record, recorded, settings, unnumbered
+from ..scene.records import digest, read_record, read_settings, record, strip_number
 from ..scene.transaction import Changes
 from ..scene.vertex_paint import is_painted
 
@@ -35,8 +35,8 @@ class Outdated:
 
 def find_outdated(part: Part, has_maps: bool, attributes: Collection[str], sources: Collection[Any]) -> Outdated:
     """For a transfer that brings UV maps or not, and these attributes, from a source with these materials."""
-    data, earlier = part.data, recorded(part.data, "materials")
-    written, unedited = recorded(data, "layers"), _unedited_layers(data)
+    data, earlier = part.data, read_record(part.data, "materials")
+    written, unedited = read_record(data, "layers"), _unedited_layers(data)
     rendered = [layer.name for layer in data.uv_layers if layer.active_render]
     slots, is_baked = _unedited_slots(part, earlier, sources), earlier.get("baked", False)
     if not is_baked and any(name in written and name not in unedited for name in rendered):
@@ -49,11 +49,11 @@ def find_outdated(part: Part, has_maps: bool, attributes: Collection[str], sourc
     used.update(rendered if trees else ())
     maps = [name for name in unedited if has_maps and name in data.uv_layers and name not in used]
     seams = [_SEAMS] * (_SEAMS in unedited and 0 < len(maps) == len(data.uv_layers))
-    others = [name for name in unedited if name not in data.uv_layers and {name, unnumbered(name)} & {*attributes}]
+    others = [name for name in unedited if name not in data.uv_layers and {name, strip_number(name)} & {*attributes}]
     return Outdated(maps + seams + others, slots, is_baked and slots > 0)
 
 
-def has_own_look(target: Mapping[Part, Outdated]) -> bool:
+def has_own_appearance(target: Mapping[Part, Outdated]) -> bool:
     """Whether somebody has textured it, with images or with nodes, or painted it, or coloured its parts apart."""
     materials = {material for part, outdated in target.items() for material in outdated.own_materials(part) if material}
     nodes = (node for one in materials for node in all_nodes(one.node_tree))
@@ -82,7 +82,7 @@ def record_layers(part: Part, before: Collection[str]) -> None:
     """Those that the object did not have before."""
     data = part.data
     added = [one.name for one in data.attributes if one.name not in before and not one.name.startswith(".")]
-    kept = {name: known for name, known in recorded(data, "layers").items() if name in before}
+    kept = {name: known for name, known in read_record(data, "layers").items() if name in before}
     record(data, "layers", kept | {name: _layer_digest(data, name) for name in added})
 
 
@@ -93,18 +93,18 @@ def record_materials(part: Part, slots: int, is_baked: bool) -> None:
 
 
 @contextmanager
-def look_still_unedited(part: Part) -> Iterator[None]:
+def appearance_still_unedited(part: Part) -> Iterator[None]:
     """What was unedited before the block, which cuts the mesh, is so after it."""
-    data, materials = part.data, recorded(part.data, "materials")
+    data, materials = part.data, read_record(part.data, "materials")
     layers, has_same_faces = _unedited_layers(data), materials.get("faces") == _faces_digest(part)
     yield
-    record(data, "layers", recorded(data, "layers") | {name: _layer_digest(data, name) for name in layers})
+    record(data, "layers", read_record(data, "layers") | {name: _layer_digest(data, name) for name in layers})
     if has_same_faces:
         record(data, "materials", materials | {"faces": _faces_digest(part)})
 
 
 def _unedited_layers(data: Any) -> list[str]:
-    return [name for name, known in recorded(data, "layers").items() if known and _layer_digest(data, name) == known]
+    return [name for name, known in read_record(data, "layers").items() if known and _layer_digest(data, name) == known]
 
 
 def _unedited_slots(part: Part, earlier: dict[str, Any], sources: Collection[Any]) -> int:
@@ -134,7 +134,7 @@ def _material_digest(material: Any) -> str:
     things: list[Any] = [material.diffuse_color[:]]
     for node in all_nodes(material.node_tree):
         links = [link.from_socket.path_from_id() for socket in node.inputs for link in socket.links]
-        things.append((node.bl_idname, links, settings(node, 2, _OF_EVERY_NODE)))
+        things.append((node.bl_idname, links, read_settings(node, 2, _OF_EVERY_NODE)))
         if image := getattr(node, "image", None):
             things += [image.is_dirty, *(one.packed_file.data for one in image.packed_files)]
     return digest(*things)

@@ -9,9 +9,9 @@ from ...core.geometry.primitives import matvec
 from ..scene.arrays import read_floats
 from ..scene.attributes import attribute_values
 from ..scene.character import Character, Part, link_beside, rest_matrix
-from ..scene.group_names import digests
+from ..scene.group_names import group_digests
 from ..scene.linking import is_linked
-from ..scene.records import digest, record, recorded, unnumbered
+from ..scene.records import digest, read_record, record, strip_number
 from ..scene.shape_keys import KeyWriter, add_key, move_vertices
 from ..scene.transaction import Changes
 from ..scene.vertex_groups import read_groups
@@ -21,14 +21,16 @@ def write_wrap(
     source: Character, target: Character, points: np.ndarray, frames: np.ndarray, as_key: bool, changes: Changes
 ) -> None:
     """The target on the source. A key has that shape where the target stands; an object lies on the source."""
-    shift = _between(source, target)
+    shift = _origin_shift(source, target)
     for part in target:
         if as_key:
             writer = KeyWriter(part.object)
             writer.put(source.largest().object.name, part.local(points + shift) - part.build - writer.rest)
             writer.finish()
         else:
-            reshape(copy := _copy(part, name := f"{part.object.name} wrapped", part, np.zeros(3)), part, points, frames)
+            name = f"{part.object.name} wrapped"
+            copy = _copy(part, name, part, np.zeros(3))
+            reshape(copy, part, points, frames)
             _supersede(copy, name, changes)
 
 
@@ -37,9 +39,10 @@ def write_retopology(
 ) -> None:
     """A copy of the source that lies on the target, or that has a key which takes it there."""
     host = target.largest()
-    shift = _between(source, target)
+    shift = _origin_shift(source, target)
     for part in source:
-        copy = _copy(part, name := f"{part.object.name} on {host.object.name}", host, shift)
+        name = f"{part.object.name} on {host.object.name}"
+        copy = _copy(part, name, host, shift)
         if as_key:
             add_key(copy, host.object.name, part.local(points - shift)).value = 1
         else:
@@ -50,15 +53,16 @@ def write_retopology(
 def reshape(item: Any, part: Part, points: np.ndarray, frames: np.ndarray) -> None:
     """Give an object like the part the part's share of a character's world points and linear maps."""
     linear = part.linear()
-    own, local = np.linalg.pinv(linear) @ frames[part.vertices] @ linear, part.local(points)
+    own = np.linalg.pinv(linear) @ frames[part.vertices] @ linear
+    local = part.local(points)
     move_vertices(item.data, local - matvec(own, np.broadcast_to(part.build, local.shape)), own)
 
 
 def _supersede(copy: Any, name: str, changes: Changes) -> None:
     """It takes the place of the object that an earlier transfer made under that name, unless that has been edited."""
     for item in bpy.data.objects:
-        is_namesake = item != copy and unnumbered(item.name) == name and item.type == "MESH" and not is_linked(item)
-        if is_namesake and recorded(item.data, "shape") == {"name": name, "digest": _digest(item)}:
+        is_namesake = item != copy and strip_number(item.name) == name and item.type == "MESH" and not is_linked(item)
+        if is_namesake and read_record(item.data, "shape") == {"name": name, "digest": _digest(item)}:
             changes.replace(item, copy)
             break
     record(copy.data, "shape", {"name": name, "digest": _digest(copy)})
@@ -68,15 +72,15 @@ def _digest(item: Any) -> str:
     data, groups = item.data, read_groups([Part(item, None, {})], None)
     layers = sorted((one for one in data.attributes if not one.name.startswith(".")), key=lambda one: one.name)
     keys = [read_floats(key.points, "co", 3) for key in data.shape_keys.key_blocks] if data.shape_keys else []
-    materials = [unnumbered(slot.name) for slot in item.material_slots]
-    others = item.modifiers.keys(), materials, len(item.children), digests(groups)
+    materials = [strip_number(slot.name) for slot in item.material_slots]
+    others = item.modifiers.keys(), materials, len(item.children), group_digests(groups)
     return digest(others, np.array(item.matrix_basis), *map(attribute_values, layers), *keys)
 
 
-def _between(source: Character, target: Character) -> np.ndarray:
+def _origin_shift(source: Character, target: Character) -> np.ndarray:
     """From the source's origin to the target's."""
-    ours, theirs = (np.array(rest_matrix(one.largest().object).translation) for one in (source, target))
-    return theirs - ours
+    source_origin, target_origin = (np.array(rest_matrix(one.largest().object).translation) for one in (source, target))
+    return target_origin - source_origin
 
 
 def _copy(part: Part, name: str, beside: Part, shift: np.ndarray) -> Any:

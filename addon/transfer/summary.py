@@ -42,26 +42,26 @@ class Summary:
     def words(self, lacking: Collection[Kind] = (), holder: str = "") -> str:
         """For a `holder`, such as a file format, that has no place for some kinds."""
         present = [kind for kind in Kind if self.counts[kind]]
-        held = self._listed([kind for kind in present if kind not in lacking], 0) or "the mesh alone"
+        held = self._list_kinds([kind for kind in present if kind not in lacking], 0) or "the mesh alone"
         if self.old_rig and Kind.RIG not in lacking:
             held = held.replace("a rig", f"a rig that replaces {self.old_rig}")
-        left_out = self._listed([kind for kind in present if kind in lacking], 1)
-        remarks = [*_few(self.remarks), *[f"{holder} cannot hold {left_out}"] * bool(left_out)]
+        left_out = self._list_kinds([kind for kind in present if kind in lacking], 1)
+        remarks = [*_shorten(self.remarks), *[f"{holder} cannot hold {left_out}"] * bool(left_out)]
         return f"{held} ({'; '.join(remarks)})" if remarks else held
 
-    def _listed(self, kinds: list[Kind], fineness: int) -> str:
+    def _list_kinds(self, kinds: list[Kind], fineness: int) -> str:
         totals = Counter[str]()
         for kind in kinds:
             totals[kind.value[fineness] or kind.value[0]] += self.counts[kind] * bool(kind.value[1])
-        return ", ".join(counted(count, noun) if count else noun for noun, count in totals.items())
+        return ", ".join(format_count(count, noun) if count else noun for noun, count in totals.items())
 
 
-def _few(remarks: list[str]) -> list[str]:
+def _shorten(remarks: list[str]) -> list[str]:
     """Each once, and no more than a status bar can show."""
     distinct = list(dict.fromkeys(remarks))
     more = len(distinct) - _MOST_REMARKS
     return [*distinct[:_MOST_REMARKS], f"{more} more of the like"] if more > 0 else distinct
 
 
-def counted(count: int, noun: str) -> str:
+def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count > 1)}"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.transfer.textures.baking import Atlas, Bake
+from ...core.transfer.textures.baking import Bake, UvAtlas
 from ...core.transfer.textures.sampling import Texture, Tiles
 from ...core.transfer.textures.texels import Layout
 from ..scene.arrays import read_floats
@@ -14,8 +14,8 @@ from ..scene.character import Character, Part
 from ..scene.images import new_image, read_image
 from ..scene.materials import Materials, assign
 from ..scene.nodes import all_nodes, image_nodes, is_normal_map, lookup, purpose
-from ..scene.uv_maps import add_map, map_key, render_with, rendered_map, unwrapped
-from ..scene.vertex_paint import paint_nodes, read_paint, repainted
+from ..scene.uv_maps import add_map, map_key, render_with, rendered_map, smart_project
+from ..scene.vertex_paint import paint_nodes, read_paint, replace_paint
 
 _DENSER = 2  # paint on this many times the target's vertices would be lost on them
 
@@ -25,12 +25,12 @@ class Canvas:
     """Objects of the target that share one set of new images."""
 
     parts: list[Part]
-    atlas: Atlas
+    atlas: UvAtlas
     new_uvs: np.ndarray | None = None  # (corners, 2) for one object whose own would not do
 
 
 @dataclass(frozen=True)
-class Baking:
+class BakePlan:
     canvases: list[Canvas]
     bakes: list[Bake]
     originals: list[tuple[str, Any]]  # for each bake, what it is for, and an image that it is made from, if any
@@ -38,7 +38,7 @@ class Baking:
     painted: tuple[int, ...] = ()  # or the materials that get the one bake, of paint
 
 
-def plan_baking(materials: Materials, target: Character) -> Baking | None:
+def plan_baking(materials: Materials, target: Character) -> BakePlan | None:
     """None if there are no images."""
     pixels, wiring = cache(read_image), dict[int, list[int]]()
     bakes: dict[tuple, dict[int, Texture]] = {}
@@ -46,7 +46,8 @@ def plan_baking(materials: Materials, target: Character) -> Baking | None:
     for index, (material, owner) in enumerate(zip(materials.materials, materials.owners, strict=True)):
         own: dict[tuple, tuple] = {}
         for node in image_nodes(material.node_tree) if material and owner.data.uv_layers else []:
-            image, (name, placement) = node.image, lookup(node.inputs["Vector"]) or ("", np.eye(2, 3))
+            image = node.image
+            name, placement = lookup(node.inputs["Vector"]) or ("", np.eye(2, 3))
             how = (
                 map_key(owner.data, name),
                 placement,
@@ -62,10 +63,10 @@ def plan_baking(materials: Materials, target: Character) -> Baking | None:
                 originals.append((kind[0], image))
             bakes.setdefault(key, {})[index] = texture
             wiring.setdefault(index, []).append(list(bakes).index(key))
-    return Baking(_canvases(target), [Bake(one) for one in bakes.values()], originals, wiring) if bakes else None
+    return BakePlan(_plan_canvases(target), [Bake(one) for one in bakes.values()], originals, wiring) if bakes else None
 
 
-def plan_painting(materials: Materials, source: Character, target: Character, always: bool) -> Baking | None:
+def plan_painting(materials: Materials, source: Character, target: Character, always: bool) -> BakePlan | None:
     """None if there is no paint. Unless `always`, also if it is not shown, or the target's vertices can hold it."""
     owned = enumerate(zip(materials.materials, materials.owners, strict=True))
     shown = [index for index, (material, owner) in owned if not material or paint_nodes(material, owner.data)]
@@ -74,10 +75,10 @@ def plan_painting(materials: Materials, source: Character, target: Character, al
     if (paint := read_paint(source)) is None:
         return None
     painted = tuple(shown or range(len(materials.materials)))
-    return Baking(_canvases(target), [Bake({}, paint)], [("Base Color", None)], {}, painted)
+    return BakePlan(_plan_canvases(target), [Bake({}, paint)], [("Base Color", None)], {}, painted)
 
 
-def write_textures(baking: Baking, images: list[list[Tiles]], materials: Materials, of_faces: np.ndarray) -> None:
+def write_textures(baking: BakePlan, images: list[list[Tiles]], materials: Materials, of_faces: np.ndarray) -> None:
     for canvas, results in zip(baking.canvases, images, strict=True):
         name = canvas.parts[0].object.name
         new = [
@@ -87,16 +88,16 @@ def write_textures(baking: Baking, images: list[list[Tiles]], materials: Materia
         used = np.unique(np.concatenate([of_faces[part.spans["FACE"]] for part in canvas.parts]))
         copies = list(materials.materials)
         for index in set(used) & set(baking.wiring):
-            copies[index] = _rewired(copies[index], [new[bake] for bake in baking.wiring[index]], name)
+            copies[index] = _rewire(copies[index], [new[bake] for bake in baking.wiring[index]], name)
         for index in set(used) & set(baking.painted):
-            copies[index] = repainted(copies[index], materials.owners[index].data, new[0], name)
+            copies[index] = replace_paint(copies[index], materials.owners[index].data, new[0], name)
         for part in canvas.parts:
             if canvas.new_uvs is not None:
                 render_with(part, add_map(part, "Baked", canvas.new_uvs))
             assign(part, copies, of_faces)
 
 
-def _rewired(material: Any, images: list[Any], name: str) -> Any:
+def _rewire(material: Any, images: list[Any], name: str) -> Any:
     """A copy that looks the new images up by the map for rendering."""
     copy = material.copy()
     copy.name = f"{material.name} ({name})"
@@ -110,7 +111,7 @@ def _rewired(material: Any, images: list[Any], name: str) -> Any:
     return copy
 
 
-def _canvases(target: Character) -> list[Canvas]:
+def _plan_canvases(target: Character) -> list[Canvas]:
     """One for all the objects if their UVs keep out of each other's way, and otherwise one each."""
     parts, corners = [part for part in target if part.data.polygons], target.polygons.triangle_corners
     uvs = np.zeros((target.count("CORNER"), 2))
@@ -118,15 +119,15 @@ def _canvases(target: Character) -> list[Canvas]:
         if layer := rendered_map(part.data):
             uvs[part.spans["CORNER"]] = read_floats(layer.uv, "vector", 2)
 
-    def atlas(members: list[Part]) -> Atlas:
+    def atlas(members: list[Part]) -> UvAtlas:
         triangles = np.concatenate([np.arange(len(corners))[part.spans["TRIANGLE"]] for part in members])
-        return Atlas(triangles, uvs[corners[triangles]])
+        return UvAtlas(triangles, uvs[corners[triangles]])
 
     if len(parts) > 1 and all(part.data.uv_layers for part in parts) and Layout(atlas(parts).uvs).can_take_a_bake():
         return [Canvas(parts, atlas(parts))]
     canvases = []
     for part in parts:
-        new = None if Layout(atlas([part]).uvs).can_take_a_bake() else unwrapped(part)
+        new = None if Layout(atlas([part]).uvs).can_take_a_bake() else smart_project(part)
         if new is not None:
             uvs[part.spans["CORNER"]] = new
         canvases.append(Canvas([part], atlas([part]), new))

@@ -7,12 +7,13 @@ import numpy as np
 
 from ...core.geometry.closest_points import Finder
 from ..scene.arrays import read_floats, read_indices, rest_positions, write
-from ..scene.build import key_offsets
 from ..scene.clips import add_track
 from ..scene.drivers import redirect_drivers
-from ..scene.scratch import evaluated, remove
+from ..scene.key_mix import key_offsets
+from ..scene.modifiers import KEY_STRENGTHS
+from ..scene.scratch import evaluate, remove
 from ..scene.shape_keys import add_key
-from ..scene.stored import topology
+from ..scene.stored import topology_digest
 
 # These move the mesh over time or add nothing to it, so its rest shape is without them.
 _NOT_SHAPING = ("ARMATURE", "CLOTH", "COLLISION", "SOFT_BODY", "PARTICLE_SYSTEM", "MESH_SEQUENCE_CACHE", "MESH_CACHE")
@@ -39,7 +40,8 @@ def apply_modifiers(item: Any) -> None:
         for modifier in item.modifiers:
             modifier.show_viewport = modifier in on
         _add_keys(item, blocks, offsets)
-        name, original.name = original.name, f"{original.name} before modifiers"
+        name = original.name
+        original.name = f"{original.name} before modifiers"
         item.data.name = name
     for modifier in list(item.modifiers):  # or an exporter would go by what is on for rendering
         modifier.show_render = modifier.show_viewport
@@ -49,21 +51,22 @@ def _apply(item: Any, offsets: list[np.ndarray]) -> list[np.ndarray]:
     """Give the object the mesh that it shows, and return what becomes of each key's offsets."""
     scene: Any = bpy.context.scene
     data, rest = item.data, read_floats(item.data.vertices, "co", 3)
-    shown, graph = evaluated(item, scene), scene.view_layers[0].depsgraph
+    shown, graph = evaluate(item, scene), scene.view_layers[0].depsgraph
     result = bpy.data.meshes.new_from_object(shown, preserve_all_data_layers=True, depsgraph=graph)
-    points, faces = read_floats(result.vertices, "co", 3), topology(result)
+    points, faces = read_floats(result.vertices, "co", 3), topology_digest(result)
 
-    def through(own: np.ndarray) -> np.ndarray:
-        for share in (1, 1e-3):  # in full, a key may pull a mirror's two halves apart
+    def modify_offsets(own: np.ndarray) -> np.ndarray:
+        for share in KEY_STRENGTHS:
             write(data.vertices, "co", rest + share * own)
             data.update()
-            if topology(moved := evaluated(item, scene).data) == faces:
+            moved = evaluate(item, scene).data
+            if topology_digest(moved) == faces:
                 return (read_floats(moved.vertices, "co", 3) - points) / share
         # A decimation or a remesh comes out otherwise for every shape, and stays close to the surface.
         triangles = read_indices(data.loop_triangles, "vertices", 3)
         return Finder(rest, triangles).locate(points).interpolate(own)
 
-    offsets = [through(own) if own.any() else np.zeros_like(points) for own in offsets]
+    offsets = [modify_offsets(own) if own.any() else np.zeros_like(points) for own in offsets]
     item.data = result
     remove([data])
     return offsets

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from .arrays import read_floats
-from .records import recorded
+from .records import read_record
 
 
 def build_offsets(item: Any) -> np.ndarray:
     """(vertices, 3) from the basis, in the object's space: the mix of its keys, but for those that Meshkin wrote."""
     keys, offsets = item.data.shape_keys, np.zeros((len(item.data.vertices), 3))
-    carried = recorded(item.data, "keys")
+    carried = read_record(item.data, "keys")
     for key in keys.key_blocks[1:] if keys and keys.use_relative else []:
         if key.value and not key.mute and key.name not in carried:
             offsets += key.value * key_offsets(item, key)

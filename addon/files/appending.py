@@ -1,4 +1,4 @@
-"""Bring a source from one file into the scene of another, for as long as a transfer takes."""
+"""Append a source from one file to the scene of another, for as long as a transfer takes."""
 
 import tempfile
 from collections.abc import Iterator
@@ -11,9 +11,9 @@ import bpy
 
 from ...core.errors import MeshkinError
 from ..scene.character import ancestors, armature_of
-from ..scene.clips import ORIGINAL, players, record_copy, track_spare_clips
-from ..scene.records import unnumbered
-from ..scene.scratch import remove
+from ..scene.clips import ORIGINAL, action_holders, record_copy, track_spare_clips
+from ..scene.records import strip_number
+from ..scene.scratch import is_unused, remove
 from ..scene.stored import largest
 from ..transfer.rig_record import record_rig
 from .imports import open_scene
@@ -22,7 +22,7 @@ _blender: Any = bpy  # its `data` is replaced whenever a file is opened
 
 
 @dataclass(frozen=True)
-class Stash:
+class SourceLibrary:
     """A character in a library of its own, from which it is appended much faster than it could be imported."""
 
     library: Path
@@ -30,48 +30,52 @@ class Stash:
 
 
 @dataclass(frozen=True)
-class Visit:
+class AppendedSource:
     meshes: list[Any]
     clips: dict[Any, str]  # its actions, each with the name that it has in its own file
 
 
-def stash(meshes: list[Any], library: Path) -> Stash:
-    spare = [action for action in _blender.data.actions if action.users <= action.use_fake_user]
+def write_library(meshes: list[Any], library: Path) -> SourceLibrary:
+    spare = [action for action in _blender.data.actions if is_unused(action)]
     try:
         _blender.data.libraries.write(str(library), {*meshes, *spare}, path_remap="ABSOLUTE")
     except OSError as error:  # whose own reason is often "Success"
         raise MeshkinError(f"Cannot write {library}. Check that the temporary folder's disk is not full.") from error
-    return Stash(library, [item.name for item in meshes])
+    return SourceLibrary(library, [item.name for item in meshes])
 
 
 @contextmanager
-def visiting(source: Stash, targets: list[Any]) -> Iterator[Visit]:
+def append_source(source: SourceLibrary, targets: list[Any]) -> Iterator[AppendedSource]:
     """The source, in the open scene for the length of the block. Only what the target then uses of it stays."""
     data = _blender.data
-    known, taken = set(data.user_map()), {(block.id_type, block.name) for block in (*data.materials, *data.images)}
+    known = set(data.user_map())
+    taken = {(block.id_type, block.name) for block in (*data.materials, *data.images)}
     with data.libraries.load(str(source.library)) as (offered, wanted):
         names = list(offered.actions)
         wanted.objects, wanted.actions = list(source.names), list(names)
-    brought = {block for block in data.user_map() if block not in known and block.id_type != "LIBRARY"}
-    visitors = brought & set(data.objects)  # the meshes, with their armatures and parents
+    new_blocks = {block for block in data.user_map() if block not in known and block.id_type != "LIBRARY"}
+    source_objects = new_blocks & set(data.objects)  # the meshes, with their armatures and parents
     scene: Any = bpy.context.scene
-    for item in visitors:
+    for item in source_objects:
         scene.collection.objects.link(item)
-    yield (visit := Visit(wanted.objects, dict(zip(wanted.actions, names, strict=True))))
+    appended = AppendedSource(wanted.objects, dict(zip(wanted.actions, names, strict=True)))
+    yield appended
     # An armature that the target is now bound to stays, with its actions. So do bone shapes, out of the scene.
     bound = {rig for item in targets if (rig := armature_of(item))}
     staying = bound | {parent for rig in bound for parent in ancestors(rig)}
-    for rig in bound & visitors:
-        _record_as_copy(rig, largest(targets), visit.clips)
-    for item in visitors - staying:
+    for rig in bound & source_objects:
+        _record_as_copy(rig, largest(targets), appended.clips)
+    for item in source_objects - staying:
         scene.collection.objects.unlink(item)
     shapes = {bone.custom_shape for item in scene.objects if item.pose for bone in item.pose.bones}
-    leaving, brought = visitors - staying - shapes, brought - set(visit.clips)
-    leaving |= set() if bound & visitors else set(visit.clips)
+    new_blocks -= set(appended.clips)
+    leaving = source_objects - staying - shapes
+    if not bound & source_objects:
+        leaving |= set(appended.clips)
     while leaving:
         remove(leaving)
-        brought &= set(data.user_map())
-        leaving = {block for block in brought if block.users <= block.use_fake_user}
+        new_blocks &= set(data.user_map())
+        leaving = {block for block in new_blocks if is_unused(block)}
     _give_names_back(known, taken)
 
 
@@ -79,7 +83,7 @@ def _record_as_copy(rig: Any, body: Any, clips: dict[Any, str]) -> None:
     """The source's own armature stays for a garment. The next transfer may replace it, as it would a fitted one."""
     track_spare_clips(rig, clips)
     record_rig(rig, rig, body, {}, None)
-    for action in {holder.action for holder in players(rig)}:
+    for action in {holder.action for holder in action_holders(rig)}:
         action[ORIGINAL] = clips.get(action, action.name)
         record_copy(action)
 
@@ -88,21 +92,24 @@ def _give_names_back(known: set[Any], taken: set[tuple[str, str]]) -> None:
     """With the originals and an earlier transfer's copies gone, what is new can have their names."""
     data = _blender.data
     for action in set(data.actions) - known:
-        holder = data.actions.get(name := action.get(ORIGINAL, action.name))
-        if holder in known and holder.users <= holder.use_fake_user and not holder.library:
+        name = action.get(ORIGINAL, action.name)
+        holder = data.actions.get(name)
+        if holder in known and is_unused(holder) and not holder.library:
             holder.name = f"{name} (unused)"
         if name not in data.actions:
             action.name = name
     for blocks in (data.materials, data.images):
         for block in set(blocks) - known:
-            if (block.id_type, name := unnumbered(block.name)) in taken and name not in blocks and not block.library:
+            name = strip_number(block.name)
+            if (block.id_type, name) in taken and name not in blocks and not block.library:
                 block.name = name
 
 
 @contextmanager
 def open_pair(source: Path, target: Path) -> Iterator[tuple[list[Any], list[Any]]]:
-    """Open the target, with the source's meshes visiting its scene for the length of the block."""
+    """Open the target, with the source's meshes appended to its scene for the length of the block."""
     with tempfile.TemporaryDirectory() as folder:
-        stashed = stash(open_scene(source), Path(folder) / "source.blend")
-        with visiting(stashed, targets := open_scene(target)) as visit:
-            yield visit.meshes, targets
+        library = write_library(open_scene(source), Path(folder) / "source.blend")
+        targets = open_scene(target)
+        with append_source(library, targets) as appended:
+            yield appended.meshes, targets
