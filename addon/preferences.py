@@ -27,9 +27,9 @@ class MeshkinPreferences(bpy.types.AddonPreferences):
         name="Device",
         description="Where that Python runs the network",
         items=[
-            ("best", "GPU if There Is One", "An NVIDIA or Apple GPU, and otherwise the processor"),
-            ("cpu", "Processor", "Never use torch"),
-            ("torch-cpu", "Processor, through torch", "To check a torch installation that has no GPU"),
+            ("best", "GPU if There Is One", "An NVIDIA or Apple GPU, and otherwise the CPU"),
+            ("cpu", "CPU", "Never use torch"),
+            ("torch-cpu", "CPU, through torch", "To check a torch installation that has no GPU"),
         ],
         update=_forget_device,
     )
@@ -38,7 +38,7 @@ class MeshkinPreferences(bpy.types.AddonPreferences):
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         layout.use_property_split = True
-        known = (self.device_in_use or "not tested yet") if self.python else "the processor"
+        known = (self.device_in_use or "not tested yet") if self.python else "the CPU"
         layout.label(text=f"Device in use: {known}", icon="SYSTEM")
         layout.prop(self, "python")
         if self.python:

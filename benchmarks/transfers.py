@@ -20,7 +20,7 @@ from meshkin.addon.operators.steps import run_transfer
 from meshkin.addon.scene.arrays import read, read_floats, read_indices, write
 from meshkin.addon.scene.character import read_character
 from meshkin.addon.scene.shape_keys import add_key, read_keys
-from meshkin.addon.scene.uv_maps import unwrapped
+from meshkin.addon.scene.uv_maps import smart_project
 from meshkin.addon.scene.vertex_groups import read_groups
 from meshkin.addon.ui.pairing import Pairing
 from meshkin.addon.ui.properties import MatchProperties, read_values
@@ -152,7 +152,7 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
         texel_places(anny.uvs, anny.triangles, 2048)[0].interpolate(t_pose.vertices + HEIGHT).reshape(2048, -1, 3),
         True,
     )
-    uvs = unwrapped(read_character([target]).parts[0])
+    uvs = smart_project(read_character([target]).parts[0])
     write(target.data.uv_layers.new().uv, "vector", uvs)
     texels, inside = texel_places(uvs.reshape(-1, 3, 2), read_indices(target.data.loop_triangles, "vertices", 3), 1024)
     true = texels.interpolate(truth.interpolate(t_pose.vertices))
@@ -279,7 +279,7 @@ def large_image(anny: Anny) -> None:
     blender.ops.wm.read_homefile(use_empty=True)
     source, target = anny.source(anny.body(t_pose=True)), anny.target(anny.body(t_pose=False), remeshed=False)[0]
     add_texture(source, np.random.default_rng(0).random((64, 64, 3), np.float32).repeat(64, 0).repeat(64, 1), False)
-    write(target.data.uv_layers.new().uv, "vector", unwrapped(read_character([target]).parts[0]))
+    write(target.data.uv_layers.new().uv, "vector", smart_project(read_character([target]).parts[0]))
     source.active_material.node_tree.nodes["Image Texture"].image.pack()
     with tempfile.TemporaryDirectory() as folder:  # in a process of its own, for its own peak of memory
         blender.ops.wm.save_as_mainfile(filepath=(path := f"{folder}/pair.blend"), copy=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import bpy
 
-from ..addon.files.exports import held_in, save_scene
-from ..addon.files.visits import Stash, stash, visiting
+from ..addon.files.appending import SourceLibrary, append_source, write_library
+from ..addon.files.exports import describe_contents, save_scene
 from ..addon.scene.landmarks import paired_landmarks
 from ..addon.scene.subjects import read_subjects
 from ..addon.transfer.write import transfer
@@ -21,14 +21,14 @@ from .tasks import Digests, Result, Task, digests, result_of
 
 @dataclass(frozen=True)
 class Source:
-    stash: Stash
+    library: SourceLibrary
     inputs: Digests
 
 
 @lru_cache(maxsize=1)
 def open_source(path: Path, names: tuple[str, ...]) -> Source:
     objects, inputs = open_checked(path, names)
-    return Source(stash(objects, _scratch() / "source.blend"), inputs)
+    return Source(write_library(objects, _scratch() / "source.blend"), inputs)
 
 
 def transfer_files(task: Task, progress: Progress) -> Result:
@@ -41,8 +41,8 @@ def transfer_files(task: Task, progress: Progress) -> Result:
     inputs = opened.inputs | inputs | digests(*settings.files())
     task.check_outputs(inputs)
     with (
-        visiting(opened.stash, targets) as visit,
-        read_subjects(visit.meshes, targets, task.target.stem, visit.clips) as subjects,
+        append_source(opened.library, targets) as appended,
+        read_subjects(appended.meshes, targets, task.target.stem, appended.clips) as subjects,
     ):
         source = NumberedMesh(task.source, settings.source_objects, subjects.source.mesh)
         target = NumberedMesh(task.target, settings.target_objects, subjects.seen.mesh)
@@ -57,7 +57,7 @@ def transfer_files(task: Task, progress: Progress) -> Result:
             back = request.reversed().matched(device) if settings.shape == "RETOPOLOGY" else None
             summary = transfer(found, subjects, settings, back, within(progress, 0.5, 0.9))
     progress(0.9, "Saving")
-    carried = held_in(task.output, summary, targets)
+    carried = describe_contents(task.output, summary, targets)
     result = result_of(task, found, source.mesh, target.mesh, carried=carried, inputs=inputs)
     written = save_scene(task.output, inputs, targets)
     if task.saved_map:

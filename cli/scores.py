@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.checks.geodesic_error import geodesic_misses
+from ..core.checks.geodesic_error import geodesic_errors
 from ..core.errors import MeshkinError
 from ..core.geometry.mesh import Mesh
 from ..core.io.index_lists import read_indices
@@ -53,7 +53,7 @@ class Benchmark:
             raise MeshkinError(
                 f"{files[0]} has {len(true):,} points and {files[1]} has {len(probes):,}. They must pair."
             )
-        errors = geodesic_misses(source, nearest[probes], true)
+        errors = geodesic_errors(source, nearest[probes], true)
         figures = float(errors.mean()), float(np.median(errors)), float((errors <= _WITHIN).mean())
         return Score(str(path), source_path.stem, target_path.stem, len(true), *figures)
 

@@ -11,7 +11,7 @@ class MeshkinError(Exception):
 
 
 class DeviceWarning(RuntimeWarning):
-    """A GPU has failed, and the processor is doing its work."""
+    """A GPU has failed, and the CPU is doing its work."""
 
 
 @contextmanager

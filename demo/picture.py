@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
-from meshkin.addon.files.visits import open_pair
+from meshkin.addon.files.appending import open_pair
 from meshkin.addon.scene.arrays import write
 from meshkin.addon.scene.character import read_character
 from meshkin.addon.scene.vertex_groups import read_groups

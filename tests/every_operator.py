@@ -81,7 +81,7 @@ def use_the_bundled_wheels_in_a_worker():
     """As a window does."""
     jobs, client = module("addon.operators.jobs"), module("core.runtime.worker.client")
     jobs.worker().start(client.Call(module("core.gpu_setup.environment").tested_device, ("cpu",)))
-    assert jobs.worker().poll(lambda *_: None, wait=True) == (True, "the processor")
+    assert jobs.worker().poll(lambda *_: None, wait=True) == (True, "the CPU")
     press("test_device")
 
 

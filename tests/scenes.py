@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 from conftest import DEMO
-from meshkin.addon.scene.arrays import read_floats, read_indices, transformed, write
+from meshkin.addon.scene.arrays import read_floats, read_indices, transform_points, write
 from meshkin.addon.scene.character import armature_of, read_character
 from meshkin.addon.scene.shape_keys import add_key
 from meshkin.addon.scene.subjects import read_subjects
@@ -103,7 +103,7 @@ def offsets(item, name):
 def seen(item):
     """World positions, with modifiers and shape keys."""
     shown = item.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    return transformed(shown.matrix_world, read_floats(shown.data.vertices, "co", 3))
+    return transform_points(shown.matrix_world, read_floats(shown.data.vertices, "co", 3))
 
 
 def contents():

@@ -7,7 +7,7 @@ from meshkin.addon.scene.arrays import read_floats, write
 from meshkin.addon.scene.character import read_character
 from meshkin.addon.scene.curves import curves_of
 from meshkin.addon.scene.images import read_image
-from meshkin.addon.scene.uv_maps import rendered_map, unwrapped
+from meshkin.addon.scene.uv_maps import rendered_map, smart_project
 from scenes import add_image, add_material, add_socket, add_uvs, carry, corners_of, offsets, seen, uvs_of, weights
 from scipy.spatial.transform import Rotation
 
@@ -20,7 +20,7 @@ def columns(blender):
 
 
 def unwrap(item):
-    add_uvs(item, unwrapped(read_character([item]).parts[0]), "Own")
+    add_uvs(item, smart_project(read_character([item]).parts[0]), "Own")
 
 
 def edit_bones(blender, rig):

@@ -1,6 +1,7 @@
 import pytest
 import torch
 from backend_checks import CHECKS, shapes
+from conftest import slow
 from meshkin.core.analysis.network.layers import Inputs, anchor, describe
 from meshkin.core.analysis.network.model import shipped_model
 from meshkin.core.geometry.spectrum import Spectrum
@@ -11,7 +12,7 @@ from meshkin.core.runtime.backend import Backend
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
-@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("check", [*CHECKS[:-1], *slow(CHECKS[-1])])
 def test_torch_agrees_with_numpy(check, device):
     check(Backend(device))
 

@@ -201,10 +201,10 @@ def test_a_report_that_is_locked_is_named_once_every_target_is_done(tmp_path):
 
 
 @pytest.mark.parametrize(("device", "status"), [("cuda", "good"), ("auto", "failed")])
-def test_a_target_that_crashes_on_a_gpu_is_done_on_the_processor(tmp_path, monkeypatch, device, status):
+def test_a_target_that_crashes_on_a_gpu_is_done_on_the_cpu(tmp_path, monkeypatch, device, status):
     monkeypatch.setattr("meshkin.cli.work.perform", perform_unless_on_gpu)
     _, _, error = here("batch", *eggs(tmp_path, 2), "-o", tmp_path / "out", "--format", "npz", "--device", device)
-    assert statuses(tmp_path / "out") == {"egg2": status} and ("using the processor" in error) == (status == "good")
+    assert statuses(tmp_path / "out") == {"egg2": status} and ("using the CPU" in error) == (status == "good")
 
 
 @pytest.mark.slow
@@ -243,13 +243,13 @@ def test_the_source_is_opened_and_prepared_once(hero, tmp_path, monkeypatch):
     from meshkin.addon.files import imports
     from meshkin.core.analysis import cache
 
-    opened, prepared, open_scene, prepare = [], [], imports.open_scene, cache.prepare
+    opened, analysed, open_scene, analyse = [], [], imports.open_scene, cache.analyse
     monkeypatch.setattr(imports, "open_scene", lambda path, *rest: opened.append(path) or open_scene(path, *rest))
-    monkeypatch.setattr(cache, "prepare", lambda mesh, *rest: prepared.append(mesh.name) or prepare(mesh, *rest))
+    monkeypatch.setattr(cache, "analyse", lambda mesh, *rest: analysed.append(mesh.name) or analyse(mesh, *rest))
     for size in (1, 2):
         target = write_obj(tmp_path / "ball.obj", sphere(1, size))
         perform(Task(hero, target, tmp_path / "out.glb", TransferSettings(garment=False)), lambda *_: None)
-    assert opened == [hero, target, target] and prepared.count("Hero") <= 1 < prepared.count("ball")
+    assert opened == [hero, target, target] and analysed.count("Hero") <= 1 < analysed.count("ball")
 
 
 @pytest.mark.slow

@@ -89,11 +89,11 @@ def test_a_damaged_file_fails_by_name_and_leaves_the_old_output(tmp_path, comman
     assert (tmp_path / output).read_text() == "old"
 
 
-def test_a_match_that_crashes_on_a_gpu_is_made_on_the_processor(tmp_path, monkeypatch):
+def test_a_match_that_crashes_on_a_gpu_is_made_on_the_cpu(tmp_path, monkeypatch):
     monkeypatch.setattr("meshkin.cli.work.perform", perform_unless_on_gpu)
     files = write_obj(tmp_path / "a.obj", egg()), write_obj(tmp_path / "b.obj", egg(1))
     status, _, error = here("match", *files, "-o", tmp_path / "map.npz", "--device", "best")
-    assert status == 0 and error.startswith("Warning: ") and "using the processor" in error
+    assert status == 0 and error.startswith("Warning: ") and "using the CPU" in error
     assert Correspondence.load(tmp_path / "map.npz").carry(egg().vertices) == pytest.approx(egg().vertices)
 
 

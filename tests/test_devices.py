@@ -73,6 +73,7 @@ def users(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 def test_only_the_calling_thread_touches_the_device_while_others_help(users, woman, man, man_on_woman, monkeypatch):
     from meshkin.core.analysis import shape
 
@@ -87,6 +88,7 @@ def test_only_the_calling_thread_touches_the_device_while_others_help(users, wom
     assert gaps.mean() < 2e-3 * woman.size()
 
 
+@pytest.mark.slow
 def test_a_programs_own_threads_take_turns_at_the_device(users):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda _: filter_map(*PAIR, samples=100, device="torch-cpu"), range(2)))
@@ -113,6 +115,7 @@ def test_helpers_are_not_left_waiting_for_a_thread_that_has_failed(users, error)
         ("runtime.backend.check_finite", NO_KERNEL, "This torch was not built for the GPU"),  # in a helper's part
     ],
 )
+@pytest.mark.slow
 def test_a_device_that_fails_hands_over_to_the_cpu_and_says_so(monkeypatch, on_cpu, place, error, cause):
     said = []
     monkeypatch.setattr(f"meshkin.core.{place}", raising(error))
@@ -121,6 +124,7 @@ def test_a_device_that_fails_hands_over_to_the_cpu_and_says_so(monkeypatch, on_c
     assert np.array_equal(found.barycentric, on_cpu) and f"{cause}: using the CPU" in said
 
 
+@pytest.mark.slow
 def test_a_device_that_gives_no_numbers_has_failed(monkeypatch, on_cpu):
     monkeypatch.setattr(torch, "from_numpy", lambda values: torch.tensor(values) * (np.nan if values.ndim == 2 else 1))
     with pytest.warns(DeviceWarning):
@@ -129,6 +133,7 @@ def test_a_device_that_gives_no_numbers_has_failed(monkeypatch, on_cpu):
         auction(torch.full((3, 3), np.nan))
 
 
+@pytest.mark.slow
 def test_a_torch_that_does_not_load_is_passed_over_or_named(monkeypatch, on_cpu):
     monkeypatch.setattr(backend, "_gpus", raising(OSError("[WinError 1114] Error loading c10.dll")))
     with pytest.warns(DeviceWarning, match=r"c10\.dll"):
@@ -142,6 +147,7 @@ def test_auto_does_not_import_torch(monkeypatch):
     assert choose_backend("auto") == Backend() and "torch" not in sys.modules
 
 
+@pytest.mark.slow
 def test_cancelling_is_no_failure_of_the_device():
     def cancel(done, _):
         if done >= 0.3:
@@ -151,6 +157,7 @@ def test_cancelling_is_no_failure_of_the_device():
         match(*PAIR, device="torch-cpu", progress=cancel)
 
 
+@pytest.mark.slow
 def test_the_filter_and_the_test_button_fall_back_too(monkeypatch):
     monkeypatch.setattr(torch, "from_numpy", raising(NO_KERNEL))
     with pytest.warns(DeviceWarning):
@@ -160,6 +167,7 @@ def test_the_filter_and_the_test_button_fall_back_too(monkeypatch):
         assert environment.tested_device("torch-cpu") == "the CPU"
 
 
+@pytest.mark.slow
 def test_training_carries_on_from_its_checkpoint_on_the_cpu(monkeypatch, tmp_path):
     descend, steps = PairTrainer.descend, []
 

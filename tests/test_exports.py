@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from columns import FINE, add_clip, add_source, add_target, bowed, rig_column
 from meshkin import Mesh
-from meshkin.addon.files.applying import apply_modifiers
 from meshkin.addon.files.exports import save_scene
 from meshkin.addon.files.imports import open_scene
+from meshkin.addon.files.modifiers import apply_modifiers
 from meshkin.addon.scene.character import armature_of, read_character
 from meshkin.addon.scene.images import read_image
 from meshkin.addon.scene.nodes import image_nodes, purpose

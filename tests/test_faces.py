@@ -5,14 +5,14 @@ import pytest
 from meshkin import Mesh
 from meshkin.core.geometry.polygons import Polygons
 from meshkin.core.options.transfer import PartMode
-from meshkin.core.transfer.job import Job, carry
+from meshkin.core.transfer.job import TransferJob, carry
 from scipy.spatial.transform import Rotation
 from shapes import joined, sheet, slit, sphere, true_match
 
 
 def carried(source, target, points, keys, mode=PartMode.AUTO):
     polygons, modes = map(Polygons.of_triangles, (source, target)), np.full(len(target.vertices), mode)
-    return carry(Job(true_match(source, points), *polygons, modes, keys=keys)).keys
+    return carry(TransferJob(true_match(source, points), *polygons, modes, keys=keys)).keys
 
 
 def upper_side(points):

@@ -83,6 +83,7 @@ def test_every_kind_of_start_ends_in_the_true_bijection(start):
 
 
 @pytest.mark.parametrize("kernel", ["heat", "gaussian"])
+@pytest.mark.slow
 def test_coarse_to_fine_is_a_bijection_with_no_stray_point(kernel):
     found = meshkin.filter_map(EGG, TURNED, TWENTY, samples=5000, kernel=kernel, times=[1e-2, 3e-3, 1e-3, 5e-4])
     assert [len(np.unique(points, axis=0)) for points in found.points(EGG, TURNED)] == [5000, 5000]

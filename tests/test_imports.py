@@ -63,3 +63,14 @@ def test_no_import_points_upward(graph):
 
 def test_there_is_no_cycle(graph):
     assert set(TopologicalSorter(graph).static_order()) == set(MODULES)
+
+
+def test_nothing_in_the_zip_imports_a_library_that_only_the_commands_have():
+    libraries = set()
+    for path in (path for module, path in MODULES.items() if module.startswith(("core", "addon"))):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                libraries |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                libraries.add(node.module.partition(".")[0])
+    assert "scipy" in libraries and not libraries & {"pydantic", "rich", "typer"}

@@ -53,6 +53,7 @@ def test_a_views_axes_undo_its_turn(examples):
         assert np.corrcoef(seen["points"] @ np.cross(*seen["axes"]), seen["labels"][:, 0])[0, 1] > 0.3
 
 
+@pytest.mark.slow
 def test_training_learns_and_resumes_where_it_stopped(templates, examples, tmp_path, monkeypatch):
     monkeypatch.setattr("meshkin.models.recipe.trainer.BATCH", 1)
     monkeypatch.setattr("meshkin.models.recipe.trainer.WARM_UP", 1)

@@ -1,7 +1,7 @@
 import pytest
 from meshkin import MeshkinError
 from meshkin.addon.scene.marks import EXCLUDED, mark_selected
-from meshkin.addon.scene.stored import writable
+from meshkin.addon.scene.stored import writable_store
 from scenes import add_mesh
 from shapes import sheet
 
@@ -13,6 +13,6 @@ def test_marks_and_landmarks_are_refused_on_an_override_which_would_not_save_the
         wanted.objects = ["Linked"]
     item = wanted.objects[0].override_create()
     item.data = item.data.override_create()
-    for change in (lambda: writable(item), lambda: mark_selected([item], EXCLUDED, 1)):
+    for change in (lambda: writable_store(item), lambda: mark_selected([item], EXCLUDED, 1)):
         with pytest.raises(MeshkinError, match="linked from a library"):
             change()

@@ -38,12 +38,14 @@ def test_hands_feet_and_head_find_their_own(woman, man, man_on_woman):
     assert not man_on_woman.doubtful
 
 
+@pytest.mark.slow
 def test_every_run_gives_the_same(woman, man, man_on_woman):
     again = match(woman, man)
     assert all(np.array_equal(values, again.arrays()[name]) for name, values in man_on_woman.arrays().items())
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_orientation_place_and_units_do_not_matter(woman, man, man_on_woman, seed):
     turned = Rotation.random(random_state=seed).apply(man.vertices) * 100.0 ** (seed - 1) + 7
     found = match(woman, Mesh(turned, man.triangles))
@@ -65,11 +67,13 @@ def test_a_broken_mesh_is_matched_and_every_vertex_gets_a_value(man, coarse_man)
     assert miss.mean() < 0.4 and miss[-2:].max() < 2
 
 
+@pytest.mark.slow
 def test_a_speck_far_away_does_no_harm(man, coarse_man):
     found = match(man, joined(coarse_man, box([1e3] * 3, [1e3 + 0.01] * 3)))
     assert misses(found, man, np.vstack([coarse_man.vertices, np.zeros((8, 3))]))[:-8].mean() < 0.5
 
 
+@pytest.mark.slow
 def test_split_vertices_get_equal_values(man, coarse_man):
     points = match(man, soup(coarse_man)).carry(man.vertices)
     whole = np.zeros_like(coarse_man.vertices)
@@ -77,6 +81,7 @@ def test_split_vertices_get_equal_values(man, coarse_man):
     assert points == pytest.approx(whole[coarse_man.triangles.ravel()], abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_hidden_layer_and_a_loose_part_follow_the_skin(man, coarse_man):
     normals = igl.per_vertex_normals(coarse_man.vertices, coarse_man.triangles)
     chest = coarse_man.vertices[np.linalg.norm(coarse_man.vertices - [0, -0.3, 1.1], axis=1).argmin()]
@@ -87,6 +92,7 @@ def test_a_hidden_layer_and_a_loose_part_follow_the_skin(man, coarse_man):
 
 
 @pytest.mark.parametrize("side", [1, -1], ids=["upper", "lower"])
+@pytest.mark.slow
 def test_a_piece_finds_its_place_and_is_found(man, coarse_man, side):
     kept = (side * (coarse_man.vertices[coarse_man.triangles, 2] - 0.95) > 0).all(axis=1)
     piece = only(coarse_man, kept)[0]
@@ -97,6 +103,7 @@ def test_a_piece_finds_its_place_and_is_found(man, coarse_man, side):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_thing_that_the_network_never_saw_is_matched(seed):
     source, truth, target = chair(), chair(levels=2), chair(seat=0.55, back=0.42, levels=2)
     turned = Mesh(Rotation.random(random_state=seed).apply(target.vertices), target.triangles)
@@ -108,6 +115,7 @@ def test_a_person_on_a_chair_is_doubtful(man):
 
 
 @pytest.mark.parametrize("mesh", [Mesh(np.eye(3), [[0, 1, 2]]), sheet(), sphere(2), box([0, 0, 0], [50, 1, 1])])
+@pytest.mark.slow
 def test_the_plainest_shapes_match_their_own_subdivision(mesh):
     finer = Mesh(*igl.upsample(mesh.vertices, mesh.triangles))
     assert misses(match(mesh, finer), mesh, finer.vertices).mean() < 2.5
@@ -118,16 +126,19 @@ def test_the_same_topology_is_copied_exactly(woman):
     assert np.array_equal(found.carry(woman.vertices), woman.vertices)
 
 
+@pytest.mark.slow
 def test_the_same_topology_in_another_order_is_copied_exactly(woman):
     target, old = shuffled(Mesh(woman.vertices * [1.3, 1, 0.8], woman.triangles), np.random.default_rng(0))
     assert np.array_equal(match(woman, target).carry(woman.vertices), woman.vertices[old])
 
 
+@pytest.mark.slow
 def test_unrelated_soups_of_one_size_are_not_taken_for_copies(coarse_man):
     target = soup(shuffled(Mesh(coarse_man.vertices * [1.1, 1, 1], coarse_man.triangles), np.random.default_rng(0))[0])
     assert misses(match(soup(coarse_man), target), soup(coarse_man), target.vertices / [1.1, 1, 1]).max() < 1e-6
 
 
+@pytest.mark.slow
 def test_fingers_lips_and_lids_of_another_build_find_their_own(woman):
     """The target is warped far more than a finger is wide, and has another topology."""
     body = welded(woman)
@@ -140,6 +151,7 @@ def test_fingers_lips_and_lids_of_another_build_find_their_own(woman):
     assert np.quantile(miss[hands], 0.95) < 0.005 and np.quantile(miss[face], 0.9) < 0.005 * LEEWAY
 
 
+@pytest.mark.slow
 def test_eyes_that_are_nearly_hidden_land_on_eyes(man, coarse_man):
     def with_eyes(body, levels):
         sunk = man.vertices[np.linalg.norm(man.vertices - [0, -0.3, 1.1], axis=1).argmin()] + [0, 0.011, 0]
@@ -159,6 +171,7 @@ def test_a_hat_is_a_garment_and_a_small_person_between_the_legs_is_not(woman, co
     assert not is_garment(woman, Mesh(woman.vertices * [1.0036, 1.1351, 0.8932], woman.triangles))
 
 
+@pytest.mark.slow
 def test_the_core_never_imports_bpy_and_a_cpu_match_never_imports_torch():
     pytest.importorskip("torch")
     program = """

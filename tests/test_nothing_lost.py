@@ -31,7 +31,7 @@ from shapes import box, sheet
 from whole_file import whole_file
 
 X, Y, _ = sheet(11, 11).vertices.T
-WRITERS = (transfer.write, appearance.write_look, rig.new_armature, actions.copy_actions, old_rig.Handover.move)
+WRITERS = (transfer.write, appearance.write_appearance, rig.new_armature, actions.copy_actions, old_rig.Handover.move)
 WRITERS = {one.__code__ for one in (*WRITERS, rigging.Rigging.write_rig, rigging.Rigging.bind)}
 
 

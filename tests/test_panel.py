@@ -11,8 +11,8 @@ from meshkin.addon.operators.previews import show
 from meshkin.addon.operators.steps import run_match, run_transfer
 from meshkin.addon.scene.arrays import write
 from meshkin.addon.scene.character import read_character
-from meshkin.addon.scene.landmarks import as_place, read_landmarks
-from meshkin.addon.scene.marks import PART_MODE, marks
+from meshkin.addon.scene.landmarks import as_surface_points, read_landmarks
+from meshkin.addon.scene.marks import PART_MODE, read_marks
 from meshkin.addon.ui.pairing import Pairing
 from meshkin.core import request
 from meshkin.core.analysis import cache
@@ -47,7 +47,7 @@ def points(item):
     character = read_character([item])
     found = read_landmarks(character).items()
     return {
-        name: as_place(character, point).interpolate(character.mesh.vertices)[0].round(4).tolist()
+        name: as_surface_points(character, point).interpolate(character.mesh.vertices)[0].round(4).tolist()
         for name, point in found
     }
 
@@ -84,7 +84,7 @@ def test_landmarks_and_the_match_are_saved_and_used_again(blender, boxes, tmp_pa
 def test_one_more_landmark_prepares_nothing_again_and_the_map_passes_through_it(blender, boxes, monkeypatch):
     blender.ops.meshkin.match(**NAMES)
     add_landmark(blender, target_point=(5.5, -1, 0.75))
-    forbid(monkeypatch, cache, "prepare")
+    forbid(monkeypatch, cache, "analyse")
     asked, found = finished(run_match(PAIRING))
     vertex = np.linalg.norm(asked.target.vertices - [5.5, -1, 0.75], axis=1).argmin()
     assert found.carry(asked.source.vertices)[vertex] == pytest.approx([0.4, -1, 1], abs=1e-3)
@@ -209,7 +209,7 @@ def test_what_changes_while_the_worker_runs_is_refused_by_name(blender, boxes, k
 
 def test_parts_are_marked_by_name_or_by_selection(blender, boxes):
     blender.ops.meshkin.mark(object="Target", mark="RIGID")
-    assert (marks(boxes[1].data, PART_MODE) == PartMode.RIGID).all()
+    assert (read_marks(boxes[1].data, PART_MODE) == PartMode.RIGID).all()
     blender.ops.meshkin.mark(object="Target", mark="AUTO")
     assert PART_MODE not in boxes[1].data.attributes
 

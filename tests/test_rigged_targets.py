@@ -11,8 +11,8 @@ from meshkin.addon.scene.subjects import read_subjects
 from meshkin.addon.transfer.write import transfer
 from meshkin.core.options.transfer import Choices
 from meshkin.core.transfer.motion.pose_fitting import fit_pose
-from meshkin.core.transfer.rig.fitting import skinned
 from meshkin.core.transfer.rig.skeleton import Bones
+from meshkin.core.transfer.rig.skinning import linear_blend_skinning
 from scenes import add_key, add_mesh, add_socket, animate, carry, offsets, play, seen, weigh, weights
 from scipy import sparse
 from scipy.spatial.transform import Rotation
@@ -113,7 +113,7 @@ def test_a_pose_is_found_again_from_the_skin(seed, is_connected):
     low, high = Rotation.from_rotvec(rng.uniform(-1, 1, (2, 3))).as_matrix()
     shift = rng.normal(size=3)
     motions = np.array([np.column_stack([low, shift]), np.column_stack([high, shift + (low - high) @ heads[1]])])
-    posed = skinned(FINE.vertices, share, motions)[0]
+    posed = linear_blend_skinning(FINE.vertices, share, motions)[0]
     found = fit_pose(FINE.vertices, posed, share, bones, {0: -1, 1: 0}, np.array([False, is_connected]))
     assert found == pytest.approx(motions, abs=0.01)
 

@@ -20,6 +20,7 @@ from shapes import chair, joined, misses, sheet, soup, sphere, true_match, welde
 from threadpoolctl import threadpool_info, threadpool_limits
 
 
+@pytest.mark.slow
 def test_a_dense_pair_is_matched_to_its_own_vertices_and_through_a_landmark(woman):
     body = welded(woman)
     source = Mesh(*igl.upsample(body.vertices, body.triangles, 2))
@@ -44,6 +45,7 @@ def test_an_open_border_stays_where_it_is():
     assert decimation.decimate(sheet(400, 400)).mesh.size() == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_true_match_stays_true_through_the_light_meshes_even_on_sheets_that_touch():
     lower = sheet(260, 260)
     layers = joined(lower, Mesh(lower.vertices + [0.3, 0.2, 0], lower.triangles))
@@ -58,6 +60,7 @@ def test_a_true_match_stays_true_through_the_light_meshes_even_on_sheets_that_to
     ).all()
 
 
+@pytest.mark.slow
 def test_a_light_target_lands_on_a_dense_sources_nearest_triangles():
     source, target = decimation.decimate(sphere(7)), sphere(1)
     found = to_full_meshes(true_match(source.mesh, target.vertices), source, decimation.decimate(target))
@@ -67,6 +70,7 @@ def test_a_light_target_lands_on_a_dense_sources_nearest_triangles():
     assert found.carry(source.full.vertices) == pytest.approx(wanted, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_match_is_the_same_on_any_number_of_cores_and_blas_gets_its_threads_back():
     results = []
     for count in (1, 4):

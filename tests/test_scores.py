@@ -8,7 +8,7 @@ from commands import egg, here, write_obj
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh
-from meshkin.core.checks.geodesic_error import geodesic_misses
+from meshkin.core.checks.geodesic_error import geodesic_errors
 from meshkin.core.checks.preview import PAPER, draw_match
 from meshkin.core.geometry.primitives import adjacency, half_edges, unique_edges
 from PIL import Image
@@ -62,12 +62,12 @@ def test_misses_are_the_shortest_paths_also_across_seams(seed):
     edges = unique_edges(half_edges(mesh.triangles))[0]
     paths = floyd_warshall(adjacency(edges, 162, np.linalg.norm(np.subtract(*mesh.vertices[edges.T]), axis=1)))
     expected = 100 * paths[mesh.triangles.ravel()[first], mesh.triangles.ravel()[second]] / mesh.size()
-    assert geodesic_misses(soup(mesh), first, second) == pytest.approx(expected)
+    assert geodesic_errors(soup(mesh), first, second) == pytest.approx(expected)
 
 
 def test_a_miss_between_loose_parts_is_the_straight_line():
     mesh = joined(sphere(1), sphere(1, centre=(5, 0, 0)))
-    assert geodesic_misses(mesh, np.array([0]), np.array([42])) == pytest.approx(500 / mesh.size())
+    assert geodesic_errors(mesh, np.array([0]), np.array([42])) == pytest.approx(500 / mesh.size())
 
 
 def test_a_picture_gives_matched_places_the_same_colour():

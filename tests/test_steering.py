@@ -54,6 +54,7 @@ def test_a_click_that_is_off_moves_its_neighbourhood_smoothly_and_nothing_else(w
     assert folded(found, woman, body) < 0.01
 
 
+@pytest.mark.slow
 def test_the_map_passes_through_points_inside_faces():
     source, target = chair(), chair(seat=0.55, levels=2)
     on_source, on_target = surface_point(source, [0.3, 0.15, 0.5]), surface_point(target, [0.25, 0.2, 0.6])
@@ -63,6 +64,7 @@ def test_the_map_passes_through_points_inside_faces():
     )
 
 
+@pytest.mark.slow
 def test_a_landmark_on_a_split_vertex_holds_for_those_welded_to_it():
     source, target = sphere(2), soup(sphere(1))
     points = meshkin.match(source, target, [[7, 0]]).carry(source.vertices)
@@ -70,6 +72,7 @@ def test_a_landmark_on_a_split_vertex_holds_for_those_welded_to_it():
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_landmarks_choose_the_orientation(seed):
     source, target, rotation = sphere(3), sphere(4), Rotation.random(random_state=seed)
     truth = rotation.apply(target.vertices)
@@ -77,6 +80,7 @@ def test_landmarks_choose_the_orientation(seed):
     assert misses(found, source, truth).mean() < 2 * LEEWAY and not found.mirrored
 
 
+@pytest.mark.slow
 def test_one_landmark_turns_a_tube_end_for_end():
     source, target = tube(24, 20)[0], tube(30, 17)[0]
     found = meshkin.match(source, target, [[nearest(source, [1, 0, 4]), nearest(target, [1, 0, 0])]])
@@ -89,6 +93,7 @@ def test_landmarks_from_left_to_right_mirror_the_match(woman, body):
     assert found.mirrored and misses(found, woman, body.vertices * [-1, 1, 1]).mean() < 0.5
 
 
+@pytest.mark.slow
 def test_landmarks_overrule_the_network_on_which_limb_is_which(woman, body):
     """Hands to feet and feet to hands."""
     x, _, z = body.vertices.T
@@ -116,6 +121,7 @@ def test_bad_landmarks_are_refused(landmarks, words):
         meshkin.match(sphere(1), sphere(2), landmarks)
 
 
+@pytest.mark.slow
 def test_excluded_regions_take_no_part():
     slab = box([-1, -1, -0.1], [1.5, 1.5, 0])
     source, target = joined(slab, chair(levels=1)), joined(box([0.5, 0, 0], [2, 0.4, 2]), chair(levels=2))
@@ -144,6 +150,7 @@ def test_a_mirror_plane_is_found_however_the_mesh_is_turned_and_only_if_there_is
     assert find_mirror(prepare_surface(man), np.array([1.0, 0, 0])) is None
 
 
+@pytest.mark.slow
 def test_symmetric_shapes_get_a_symmetric_match(woman):
     body = welded(woman)
     target = Mesh(*igl.upsample(body.vertices * [1.3, 1.2, 0.75], body.triangles))
@@ -152,6 +159,7 @@ def test_symmetric_shapes_get_a_symmetric_match(woman):
     assert np.linalg.norm(points - points[opposite] * [-1, 1, 1], axis=1)[gaps < 1e-4].mean() < 2e-4
 
 
+@pytest.mark.slow
 def test_confidence_is_low_on_what_the_source_lacks_and_a_landmark_is_asked_for_there(woman, body):
     target = joined(body, box([-0.2, 0.05, 1.0], [0.2, 0.5, 1.35], 3))
     found, pack = meshkin.match(woman, target), np.arange(len(target.vertices)) >= len(body.vertices)

@@ -155,11 +155,11 @@ def test_a_blend_has_its_settings(scene):
 
 
 def test_a_blend_has_its_marks(scene):
-    from meshkin.addon.scene.marks import EXCLUDED, PART_MODE, marks
+    from meshkin.addon.scene.marks import EXCLUDED, PART_MODE, read_marks
     from meshkin.core.options.transfer import PartMode
 
-    assert marks(scene.objects["Source"].data, PART_MODE).tolist() == [PartMode.MATCH] * 42
-    assert np.flatnonzero(marks(scene.objects["Target"].data, EXCLUDED)).tolist() == [5, 7]
+    assert read_marks(scene.objects["Source"].data, PART_MODE).tolist() == [PartMode.MATCH] * 42
+    assert np.flatnonzero(read_marks(scene.objects["Target"].data, EXCLUDED)).tolist() == [5, 7]
 
 
 @pytest.mark.parametrize("kept_in", ["scene.blend", "landmarks.json"])

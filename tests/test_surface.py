@@ -73,6 +73,7 @@ def test_an_inner_layer_is_hidden_and_follows_what_covers_it():
     )
 
 
+@pytest.mark.slow
 def test_a_wire_is_not_split_without_bound():
     assert len(prepare_surface(box([0, 0, 0], [1000, 0.01, 0.01])).triangles) < 1_500_000
 

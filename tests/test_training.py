@@ -9,6 +9,7 @@ import pytest
 from commands import here, write_obj
 from manual import samples_of
 from meshkin import Mesh, MeshkinError, Rigged
+from meshkin.cli.meshes import read_mesh
 from meshkin.core.analysis.network.model import Model, chosen_model, shipped_model
 from meshkin.core.analysis.shape import analyse
 from meshkin.core.matching.config import MatchConfig
@@ -42,6 +43,7 @@ def trained(tmp_path_factory):
         yield path, meshkin.train(CHAIRS, path, steps=16)
 
 
+@pytest.mark.slow
 def test_shared_topology_is_learned_from_and_the_model_matches(trained):
     path, done = trained
     assert (done.measure, done.labelled, len(done.held_back)) == ("geodesic error", 3, 1)
@@ -51,6 +53,7 @@ def test_shared_topology_is_learned_from_and_the_model_matches(trained):
     assert misses(meshkin.match(source, target, model=path), source, chair(0.4, 0.6, 2).vertices).mean() < 2.5
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_carries_on_to_the_same_model_and_another_job_is_refused(trained, tmp_path):
     def stop(done, _):
         if done > 0.7:
@@ -67,6 +70,7 @@ def test_an_interrupted_run_carries_on_to_the_same_model_and_another_job_is_refu
 
 
 @pytest.mark.parametrize("loss", ["sinkhorn", "siamese", "unsupervised", "spectral"])
+@pytest.mark.slow
 def test_every_loss_falls(loss):
     library = Library(shipped_model(), baseline=True)
     for mesh in CHAIRS[:2]:
@@ -79,6 +83,7 @@ def test_every_loss_falls(loss):
     assert values[-1] < values[0] - 0.05
 
 
+@pytest.mark.slow
 def test_rigs_label_meshes_of_other_topologies_and_poses():
     template, rng = as_template(grow_biped(middle)), np.random.default_rng(0)
     library, labels = Library(shipped_model()), []
@@ -95,6 +100,7 @@ def test_rigs_label_meshes_of_other_topologies_and_poses():
     assert np.linalg.norm(labels[0][truth.partners] - labels[1][truth.clusters], axis=1).mean() < 0.025
 
 
+@pytest.mark.slow
 def test_the_command_trains_the_baseline_without_labels_and_match_takes_its_model(tmp_path):
     paths = [write_obj(tmp_path / "lib" / f"é {row}" / "a.OBJ", chair(0.3 + row / 9, levels=row)) for row in range(3)]
     (tmp_path / "lib" / "._a.obj").write_bytes(b"\0\5")
@@ -102,10 +108,12 @@ def test_the_command_trains_the_baseline_without_labels_and_match_takes_its_mode
     status, _, message = here(*command, "--loss", "supervised")
     assert status == 1 and "needs labels" in message
     status, said, _ = here(*command)
-    assert status in (0, 3) and "0 of them labelled" in said and "distortion" in said
+    assert status == (3 if "No step beat" in said else 0) and "0 of them labelled" in said and "distortion" in said
     assert here(*command)[0] == 2  # a model is hours of work
-    assert here("match", *paths[:2], "-o", tmp_path / "map.npz", "--model", tmp_path / "m.npz")[0] in (0, 3)
-    assert len(meshkin.Correspondence.load(tmp_path / "map.npz").faces) == len(chair(levels=1).vertices)
+    status = here("match", *paths[:2], "-o", tmp_path / "map.npz", "--model", tmp_path / "m.npz")[0]
+    found = meshkin.Correspondence.load(tmp_path / "map.npz")
+    expected = meshkin.match(*map(read_mesh, paths[:2]), model=tmp_path / "m.npz")
+    assert status == (3 if expected.doubtful else 0) and np.array_equal(found.barycentric, expected.barycentric)
 
 
 def test_a_rigged_file_is_read_with_its_bones(blender, tmp_path, monkeypatch):
@@ -147,6 +155,7 @@ def test_without_torch_the_message_says_how_to_get_it(monkeypatch, tmp_path):
             work()
 
 
+@pytest.mark.slow
 def test_adapting_mends_a_poor_model_and_is_dropped_when_it_does_harm(monkeypatch, man, tmp_path):
     monkeypatch.setattr(adaptation, "STEPS", 25)
     monkeypatch.setattr("meshkin.core.analysis.shape.FAMILIAR", 0)  # or geometry would make up for the model
@@ -162,10 +171,11 @@ def test_adapting_mends_a_poor_model_and_is_dropped_when_it_does_harm(monkeypatc
     assert not after.adapted and np.array_equal(before.barycentric, after.barycentric)
 
 
-def test_the_panel_adapts_and_picks_a_model(blender, trained, monkeypatch):
+@pytest.mark.slow
+def test_the_panel_picks_a_model_and_says_whether_adapting_helped(blender, trained, monkeypatch):
     from scenes import add_mesh
 
-    monkeypatch.setattr(adaptation, "STEPS", 2)
+    monkeypatch.setattr(adaptation, "STEPS", 2)  # too few to beat a model that knows chairs
     settings = blender.context.scene.meshkin
     settings.source, settings.target = add_mesh("Source", chair()), add_mesh("Target", CHAIRS[0])
     settings.model, settings.garment = "//absent.npz", "NO"
@@ -174,9 +184,15 @@ def test_the_panel_adapts_and_picks_a_model(blender, trained, monkeypatch):
     assert not settings.adapt
     settings.model = str(trained[0])
     blender.ops.meshkin.adapt()
-    assert settings.adapt and "adapted" in settings.target.meshkin.verdict
+    assert settings.adapt and settings.target.meshkin.verdict.endswith("%)")
+
+    monkeypatch.setattr(adaptation, "STEPS", 25)  # enough to teach the shipped one
+    settings.model = ""
+    blender.ops.meshkin.adapt()
+    assert settings.target.meshkin.verdict.endswith("adapted)")
 
 
+@pytest.mark.slow
 def test_the_kernels_are_learned_from_a_schedule_that_is_too_wide(woman, man, man_on_woman):
     source, target = (analyse(mesh, shipped_model(), Backend()) for mesh in (woman, man))
     places = cluster_means(source) @ source.points, cluster_means(target) @ man_on_woman.carry(source.points)
@@ -184,6 +200,7 @@ def test_the_kernels_are_learned_from_a_schedule_that_is_too_wide(woman, man, ma
     assert mean_error(lesson, learn_rounds([lesson], start, 15)) < 0.9 * mean_error(lesson, start)
 
 
+@pytest.mark.slow
 def test_the_manuals_sample_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(samples_of("training.md")[0], {})

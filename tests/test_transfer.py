@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Mesh
 from meshkin.core.geometry.polygons import Polygons
-from meshkin.core.transfer.job import Job, carry
-from meshkin.core.transfer.pair import Pair
+from meshkin.core.transfer.job import TransferJob, carry
+from meshkin.core.transfer.pair import MatchedPair
 from meshkin.core.transfer.rig.fitting import fit_rig
 from meshkin.core.transfer.rig.skeleton import Bones
 from meshkin.core.transfer.rigidity import rigid_offsets
-from meshkin.core.transfer.shape_keys.cubic import Cubic
+from meshkin.core.transfer.shape_keys.cubic import CubicInterpolation
 from meshkin.core.transfer.textures.sampling import Texture
 from meshkin.core.transfer.textures.texels import Layout, texel_bands
-from meshkin.core.transfer.weights.vertex_groups import limited
+from meshkin.core.transfer.weights.vertex_groups import limit_influences
 from scipy import sparse
 from scipy.ndimage import map_coordinates
 from scipy.spatial.transform import Rotation
@@ -28,7 +28,7 @@ SEEDS = st.integers(0, 1000)
 @given(SEEDS, st.integers(1, 6))
 def test_limited_weights_sum_to_one_and_keep_the_largest(seed, most):
     weights = np.random.default_rng(seed).integers(1, 5, (20, 6)) / 4  # with many ties
-    kept = limited(sparse.csr_array(weights), most).toarray()
+    kept = limit_influences(sparse.csr_array(weights), most).toarray()
     assert kept.sum(axis=1) == pytest.approx(1)
     assert ((kept > 0).sum(axis=1) <= most).all()
     assert np.array_equal(kept.argmax(axis=1), weights.argmax(axis=1))
@@ -39,14 +39,16 @@ def test_offsets_turn_scale_and_mirror_with_the_surface(seed, scale, source, mir
     linear = scale * Rotation.random(random_state=seed).as_matrix() * (-1) ** mirrored
     target, offsets = Mesh(source.vertices @ linear + 3, source.triangles), np.sin(source.vertices[:, ::-1] + 1) / 50
     found = replace(true_match(source, source.vertices), mirrored=mirrored)
-    job = Job(found, *map(Polygons.of_triangles, (source, target)), np.zeros(len(offsets), int), keys=[offsets])
+    job = TransferJob(found, *map(Polygons.of_triangles, (source, target)), np.zeros(len(offsets), int), keys=[offsets])
     assert carry(job).keys[0] == pytest.approx(offsets @ linear, abs=1e-6 * scale)
 
 
 @given(SEEDS)
 def test_cubic_interpolation_keeps_what_is_linear(seed):
     source, target, slope = sheet(4, 5), sheet(17, 13), np.random.default_rng(seed).normal(size=(3, 2))
-    cubic = Cubic(Pair(true_match(source, target.vertices), *map(Polygons.of_triangles, (source, target))))
+    cubic = CubicInterpolation(
+        MatchedPair(true_match(source, target.vertices), *map(Polygons.of_triangles, (source, target)))
+    )
     assert cubic(source.vertices @ slope + 9) == pytest.approx(target.vertices @ slope + 9)
 
 

@@ -21,6 +21,7 @@ def ends(source, target, side=1):
     return [[(mesh.vertices @ way).argmax() for mesh in (source, target)] for way in ([side, 0, 0], [0, 0, 1])]
 
 
+@pytest.mark.slow
 def test_arms_of_very_different_lengths_find_each_other():
     (source, source_tips), (target, target_tips) = starfish([1] * 5, 0.25, 4), starfish([4, 3, 5, 2, 3], 0.15, 5)
     found = meshkin.match(source, rotated(target, 2), np.column_stack([source_tips, target_tips])[:2])
@@ -29,6 +30,7 @@ def test_arms_of_very_different_lengths_find_each_other():
 
 
 @pytest.mark.parametrize(("seed", "with_landmarks"), [(0, True), (1, False), (2, False)])
+@pytest.mark.slow
 def test_a_flat_figure_in_any_plane_lands_on_the_front_of_a_solid_one(woman, seed, with_landmarks):
     figure = silhouette(woman)
     found = meshkin.match(woman, rotated(figure, seed), ends(woman, figure) if with_landmarks else None)
@@ -36,6 +38,7 @@ def test_a_flat_figure_in_any_plane_lands_on_the_front_of_a_solid_one(woman, see
     assert (area_vectors(woman.vertices, woman.triangles)[found.faces, 1] < 0).mean() > 0.8 and not found.doubtful
 
 
+@pytest.mark.slow
 def test_both_sides_of_a_solid_figure_land_on_a_flat_one(woman):
     figure = silhouette(woman)
     found = meshkin.match(rotated(figure, 3), woman, ends(figure, woman))
@@ -56,6 +59,7 @@ def test_a_flat_sheet_is_not_blown_up_against_another_sheet():
     assert is_flat_against_solid(sheet(), sphere()) and not is_flat_against_solid(sheet(), bowl)
 
 
+@pytest.mark.slow
 def test_the_map_tears_only_where_a_hand_is_fused_to_a_hip(woman):
     fused, truth = hand_on_hip(woman)
     found, edges = meshkin.match(woman, fused, ends(woman, fused, -1)), half_edges(fused.triangles)

@@ -73,6 +73,7 @@ def test_floating_hands_loose_legs_and_a_pair_of_shoes_are_one_character(body):
         assert (label_characters(mesh, other, SHARED_CACHE) == 1).all()
 
 
+@pytest.mark.slow
 def test_a_second_character_is_named_and_one_is_matched_until_the_user_picks(body, twin, tmp_path):
     target, count = joined(twin, moved(coarser(body, 2000), [0, 1, 0])), len(twin.vertices)
     found = match(body, target, cache=SHARED_CACHE)
@@ -95,6 +96,7 @@ def test_nothing_lands_on_the_sources_base_and_a_targets_base_is_named(body, twi
     assert found.doubtful and "target seems to stand on a base" in found.verdict() and found.next_landmark == -1
 
 
+@pytest.mark.slow
 def test_a_statue_and_its_retopology_are_matched_base_and_all(body, twin):
     plinth = moved(PEDESTAL, scale=[0.8, 0.8, 0.3])
     found = match(joined(body, plinth), joined(twin, plinth), cache=SHARED_CACHE)
@@ -122,6 +124,7 @@ def worn(body, low, high, wide):
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(0, 1.1), ([0, 0, -0.09], 1)])
+@pytest.mark.slow
 def test_a_vest_that_does_not_fit_takes_its_own_skin_and_is_doubtful(body, shift, scale):
     vest, skin = worn(body, 1, 1.42, 0.19)
     found = match(body, moved(vest, shift, scale), garment=None, cache=SHARED_CACHE)
@@ -135,6 +138,7 @@ def test_a_vest_that_is_a_little_wide_is_good(body):
     assert found.garment and not found.doubtful and misses(found, body, skin).mean() < 0.5
 
 
+@pytest.mark.slow
 def test_a_suit_for_another_pose_is_matched_by_its_shape_or_else_is_doubtful(body):
     suit, skin = worn(body, 0.1, 1.5, 0.44)
     x, _, z = skin.T

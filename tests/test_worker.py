@@ -114,7 +114,7 @@ def test_each_calls_warnings_about_the_gpu_come_back(worker):
 
 def test_a_crash_on_a_gpu_is_tried_once_on_the_cpu(worker):
     worker.start(Call(crash, on_cpu=Call(say, ("done",))))
-    assert worker.poll(silent, wait=True) == (True, "done") and "using the processor" in worker.warnings[0]
+    assert worker.poll(silent, wait=True) == (True, "done") and "using the CPU" in worker.warnings[0]
     worker.start(Call(crash, on_cpu=Call(crash)))
     with pytest.raises(MeshkinError, match="worker stopped"):
         worker.poll(silent, wait=True)

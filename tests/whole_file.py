@@ -1,7 +1,7 @@
 """Everything in the open .blend, as plain values that can be compared."""
 
 import bpy
-from meshkin.addon.scene.scratch import update_places
+from meshkin.addon.scene.scratch import update_transforms
 
 # What Blender makes anew for each session or each evaluation, and ways back up or out to the interface.
 _SKIPPED = {"rna_type", "session_uid", "original", "preview", "depsgraph", "execution_time", "is_dirty", "bindcode"}
@@ -13,7 +13,7 @@ _KINDS += ["collections", "scenes"]
 
 
 def whole_file():
-    update_places(bpy.data.objects)  # so that the bounds of hidden objects are current too
+    update_transforms(bpy.data.objects)  # so that the bounds of hidden objects are current too
     found = {}
     for kind in _KINDS:
         for block in getattr(bpy.data, kind):

@@ -14,7 +14,7 @@ from ...core.runtime.worker.client import Call
 from ..scene.armature import read_bones
 from ..scene.landmarks import nearest_point, place
 from ..scene.names import free_name
-from ..scene.stored import topologies
+from ..scene.stored import topology_digests
 from ..scene.subjects import read_subjects
 from ..scene.vertex_groups import read_groups
 from ..ui import viewport
@@ -39,7 +39,7 @@ def show(pairing: Pairing, style: str, active: str = "") -> Generator[Call | Non
     source = Pane(pairing.source.removesuffix("/"), source_points, request.source.triangles, source_values)
     target = Pane(pairing.target.removesuffix("/"), target_points, request.target.triangles, target_values)
     sources, targets = pairing.objects()
-    view = View(pairing, style, (source, target), topologies(sources + targets), found, active)
+    view = View(pairing, style, (source, target), topology_digests(sources + targets), found, active)
     view.refresh()
     if not bpy.app.background:
         viewport.open_view(view)

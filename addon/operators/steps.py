@@ -10,10 +10,10 @@ from ...core.request import Request
 from ...core.runtime.worker.client import Call
 from ...core.transfer.job import carry
 from ..scene.linking import is_linked
-from ..scene.stored import kept_on, largest, steering, topologies, writable
+from ..scene.stored import largest, steering_digest, store_of, topology_digests, writable_store
 from ..scene.subjects import read_subjects
 from ..scene.transaction import all_or_nothing
-from ..transfer.plan import Plan
+from ..transfer.plan import TransferPlan
 from ..transfer.write import transfer, write
 from ..ui.pairing import Pairing
 from .jobs import device_call
@@ -46,10 +46,10 @@ def _find_match(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, di
     facts: dict[str, Any] = {
         "source": pairing.source,
         "request": request.digest(),
-        "topologies": topologies(sources + targets),
+        "topologies": topology_digests(sources + targets),
     }
-    facts["steering"] = steering(sources + targets, pairing.choices)
-    if (store := kept_on(largest(targets))) and store.request == facts["request"]:
+    facts["steering"] = steering_digest(sources + targets, pairing.choices)
+    if (store := store_of(largest(targets))) and store.request == facts["request"]:
         data = base64.b64decode(store.match)
     else:
         data = yield device_call(Request.packed, request)
@@ -63,7 +63,7 @@ def _find_match(pairing: Pairing) -> Generator[Call | None, Any, tuple[Match, di
 
 def _store_match(pairing: Pairing, facts: dict[str, Any]) -> None:
     if not is_linked(item := largest(pairing.objects()[1])):
-        store = writable(item)
+        store = writable_store(item)
         for name, value in facts.items():
             setattr(store, name, value)
 
@@ -77,13 +77,13 @@ def _write(
             return transfer(found, subjects, choices, back).words()
     yield None
     with pairing.unchanged(request) as subjects:
-        plan = Plan(found, subjects, choices)
-        yield from plan.reading()
+        plan = TransferPlan(found, subjects, choices)
+        yield from plan.read_in_steps()
         job, outline = plan.job, plan.outline()
     carried = yield Call(carry, (job,))
     with pairing.unchanged(request) as subjects, all_or_nothing(subjects.target) as changes:
         # Read again: an undo while the worker ran would have freed all the Blender data that the first plan held.
-        plan = Plan(found, subjects, choices).read()
+        plan = TransferPlan(found, subjects, choices).read()
         if plan.outline() != outline:
             raise pairing.changed()
         return write(plan, carried, back, changes).words()

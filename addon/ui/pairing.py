@@ -10,7 +10,7 @@ from ...core.options.match import SceneMatchOptions
 from ...core.request import Request
 from ..scene.landmarks import paired_landmarks
 from ..scene.names import PICKED, named_objects
-from ..scene.records import unnumbered
+from ..scene.records import strip_number
 from ..scene.subjects import Subjects, read_subjects
 from .properties import parse_values
 
@@ -36,7 +36,7 @@ class Pairing:
     @contextmanager
     def unchanged(self, request: Request) -> Iterator[Subjects]:
         name = self.target.removesuffix("/")
-        with read_subjects(*self.objects(), "" if unnumbered(name) in _NO_NAMES else name) as subjects:
+        with read_subjects(*self.objects(), "" if strip_number(name) in _NO_NAMES else name) as subjects:
             if self.request(subjects).digest() != request.digest():
                 raise self.changed()
             yield subjects

@@ -7,7 +7,7 @@ import bpy
 
 from ...core.errors import MeshkinError
 from ..scene.names import landmark_names, named_objects
-from ..scene.stored import kept_on, largest, steering, topologies
+from ..scene.stored import largest, steering_digest, store_of, topology_digests
 from . import status, viewport
 from .properties import MatchProperties, read_values
 
@@ -124,12 +124,12 @@ class MESHKIN_PT_match(Section):
         column.operator("meshkin.adapt", icon="SHADERFX", depress=self.settings.adapt)
 
     def _state(self) -> tuple[str, str]:
-        store, objects = kept_on(largest(self.targets)), self.sources + self.targets
+        store, objects = store_of(largest(self.targets)), self.sources + self.targets
         if not store or store.source != self.settings.picked("source"):
             return "Not matched yet", "BLANK1"
-        if store.topologies != topologies(objects):
+        if store.topologies != topology_digests(objects):
             return "Stale: a mesh changed", "ERROR"
-        if store.steering != steering(objects, read_values(self.settings, MatchProperties)):
+        if store.steering != steering_digest(objects, read_values(self.settings, MatchProperties)):
             return "Match again to update", "FILE_REFRESH"
         return store.verdict, "ERROR" if store.doubtful else "CHECKMARK"
 

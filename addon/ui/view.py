@@ -11,7 +11,7 @@ from ...core.geometry.surface_points import SurfacePoint
 from ...core.matching.correspondence import Correspondence
 from ..scene.landmarks import place, read_landmarks, remove
 from ..scene.names import free_name
-from ..scene.stored import steering, topologies
+from ..scene.stored import steering_digest, topology_digests
 from ..scene.subjects import read_subjects
 from . import drawing
 from .pairing import Pairing
@@ -32,9 +32,9 @@ class View:
     def refresh(self) -> None:
         """Take in what an undo or a script has done to the landmarks."""
         sources, targets = self.pairing.objects()
-        if topologies(sources + targets) != self.topologies:
+        if topology_digests(sources + targets) != self.topologies:
             raise self.pairing.changed()
-        if (now := steering(sources + targets, {})) != self.steering:
+        if (now := steering_digest(sources + targets, {})) != self.steering:
             with read_subjects(sources, targets) as subjects:
                 for pane, character in zip(self.panes, (subjects.source, subjects.seen), strict=True):
                     pane.markers = read_landmarks(character)

@@ -12,7 +12,7 @@ from scipy import sparse
 from ..errors import MeshkinError
 from ..geometry.mesh import Mesh
 from ..geometry.surface_points import SurfacePoints
-from ..io.archive import packed, read_archive, write_archive
+from ..io.archive import pack_archive, read_archive, write_archive
 from ..runtime.threads import each
 
 FORMAT = "meshkin map"
@@ -116,7 +116,7 @@ class Correspondence:
 
     def to_bytes(self) -> bytes:
         """The content of its file."""
-        return packed(FORMAT, VERSION, self.arrays())
+        return pack_archive(FORMAT, VERSION, self.arrays())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | bytes) -> "Correspondence":

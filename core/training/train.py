@@ -98,7 +98,7 @@ def _tune(
     backend: Backend,
     progress: Progress,
 ) -> Training:
-    """From the checkpoint, if there is one. So the processor carries on from near where a GPU failed."""
+    """From the checkpoint, if there is one. So the CPU carries on from near where a GPU failed."""
     from .checkpoint import read_state, restore, save_state
     from .curve import plot_curve
     from .initial_weights import initial_weights

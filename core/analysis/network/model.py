@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import MeshkinError
-from ...io.archive import packed, read_archive
+from ...io.archive import pack_archive, read_archive
 from ...io.files import replacing
 from .. import shot_baseline as shot
 
@@ -30,7 +30,7 @@ class Model:
 
     def to_bytes(self) -> bytes:
         """The content of its file."""
-        return packed(FORMAT, VERSION, {name: values.astype(np.float16) for name, values in self.weights.items()})
+        return pack_archive(FORMAT, VERSION, {name: values.astype(np.float16) for name, values in self.weights.items()})
 
     @classmethod
     def load(cls, path: Path | bytes) -> "Model":

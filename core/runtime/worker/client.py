@@ -121,7 +121,7 @@ class Worker:
                 raise WorkerStoppedError(cause)
             self._launch()
             self.start(self._on_cpu)
-        self.warnings.append(f"The work crashed with the GPU in use ({cause}), so Meshkin is using the processor.")
+        self.warnings.append(f"The work crashed with the GPU in use ({cause}), so Meshkin is using the CPU.")
 
     def _send(self, process: subprocess.Popen, calls: SimpleQueue[Call | None]) -> None:
         assert process.stdin
