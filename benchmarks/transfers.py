@@ -73,12 +73,12 @@ def smeared(anny: Anny, body: Body, target: Any) -> float:
     """% of faces stretched in UV to over 3 times the median, where the source is not stretched half as much."""
     corners = read_floats(target.data.vertices, "co", 3)[read_indices(target.data.loop_triangles, "vertices", 3)]
     uvs = read_floats(target.data.uv_layers[0].uv, "vector", 2).reshape(-1, 3, 2)
-    ours, theirs = (
+    on_source, on_target = (
         side_lengths(flat).sum(axis=1) / side_lengths(solid).sum(axis=1)
         for flat, solid in ((anny.uvs, body.vertices[anny.triangles]), (uvs, corners))
     )
     under = closest_points(corners.mean(axis=1), body.vertices, anny.triangles).faces
-    return 100 * float(((theirs > 3 * np.median(theirs)) & (theirs > 2 * ours[under])).mean())
+    return 100 * float(((on_target > 3 * np.median(on_target)) & (on_target > 2 * on_source[under])).mean())
 
 
 def texel_places(uvs: np.ndarray, triangles: np.ndarray, side: int) -> tuple[SurfacePoints, np.ndarray]:
@@ -132,10 +132,10 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
     ]:
         with afresh(target):
             carry(**{choice: True})
-            ours = measure()
+            found = measure()
         with afresh(target):
             data_transfer(source, target, kind)
-            print(f"  {name:28}{ours:8.2f}{measure():8.2f}")
+            print(f"  {name:28}{found:8.2f}{measure():8.2f}")
 
     with afresh(target):
         carry(shape_keys=True)
@@ -158,9 +158,9 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
     true = texels.interpolate(truth.interpolate(t_pose.vertices))
     with afresh(target):
         carry(textures="AUTO", texture_size=1024)
-        ours = wrong_texels(target.active_material.node_tree.nodes["Image Texture"].image, true, inside)
+        found = wrong_texels(target.active_material.node_tree.nodes["Image Texture"].image, true, inside)
     print(
-        f"  {'% of texels misplaced':28}{ours:8.2f}{wrong_texels(cycles_bake(source, target, 1024), true, inside):8.2f}"
+        f"  {'% of texels misplaced':28}{found:8.2f}{wrong_texels(cycles_bake(source, target, 1024), true, inside):8.2f}"
     )
 
 
@@ -179,8 +179,8 @@ def between_builds(anny: Anny) -> None:
             _eyes_open(anny, body, character.mesh, one)
             for one in (0 * found, found, truth.interpolate(body.keys["blink"]))
         ]
-        ours, own = 100 * left[1] / left[0], 100 * left[2] / left[0]
-        print(f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{ours:8.1f} (its own blink: {own:.1f})")
+        found, own = 100 * left[1] / left[0], 100 * left[2] / left[0]
+        print(f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{found:8.1f} (its own blink: {own:.1f})")
 
 
 def _eyes_open(anny: Anny, body: Body, mesh: meshkin.Mesh, offsets: np.ndarray) -> float:
@@ -203,12 +203,12 @@ def joints(bodies: Bodies, assets: Path) -> None:
     }
     figures["Anny"] = bodies.template
     limbs, misses = bones("upperarm", "forearm", "hand", "thigh", "shin", "foot", "neck", "head"), []
-    for ours, theirs in permutations(figures.values(), 2):
-        source, target = (meshkin.Mesh(figure.vertices, figure.triangles) for figure in (ours, theirs))
-        skeleton = Bones(ours.skeleton.heads, ours.skeleton.tails, ours.skeleton.frames()[..., 0], np.array(PARENTS))
-        fitted = fit_rig(meshkin.match(source, target), source, target, skeleton, sparse.csr_array(ours.weights))
+    for first, second in permutations(figures.values(), 2):
+        source, target = (meshkin.Mesh(figure.vertices, figure.triangles) for figure in (first, second))
+        skeleton = Bones(first.skeleton.heads, first.skeleton.tails, first.skeleton.frames()[..., 0], np.array(PARENTS))
+        fitted = fit_rig(meshkin.match(source, target), source, target, skeleton, sparse.csr_array(first.weights))
         misses.append(
-            np.linalg.norm(fitted.bones.heads - theirs.skeleton.heads, axis=1)[limbs] / np.ptp(target.vertices[:, 2])
+            np.linalg.norm(fitted.bones.heads - second.skeleton.heads, axis=1)[limbs] / np.ptp(target.vertices[:, 2])
         )
     table = 100 * np.array(misses)
     print(f"Joints of {len(table)} pairs, in % of height from the artist's: mean {table.mean():.2f}, worst pair's mean")
@@ -271,8 +271,10 @@ def speed(anny: Anny) -> None:
     with afresh(target):
         print("A window would wait {:.2f} s at most while this is read, and {:.2f} s for the writing".format(*holds()))
     with afresh(target):
-        ours = seconds(lambda: carry(vertex_groups=True, shape_keys=True))
-    print(f"{len(points):,} vertices, 60 groups and 60 keys: {ours:.1f} s; bare reads and writes {seconds(bare):.1f} s")
+        found = seconds(lambda: carry(vertex_groups=True, shape_keys=True))
+    print(
+        f"{len(points):,} vertices, 60 groups and 60 keys: {found:.1f} s; bare reads and writes {seconds(bare):.1f} s"
+    )
 
 
 def large_image(anny: Anny) -> None:

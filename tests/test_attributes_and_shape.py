@@ -82,21 +82,21 @@ def test_custom_normals_turn_with_the_surface_and_plain_ones_are_not_carried(she
     ],
 )
 def test_one_mesh_takes_the_others_shape(blender, known_match, shape, kept, match):
-    ours, theirs = chair(levels=2), chair(seat=0.55, back=0.42, levels=3)
+    source_mesh, target_mesh = chair(levels=2), chair(seat=0.55, back=0.42, levels=3)
     if match == "known":  # either way round
         places = chair(levels=3).vertices, chair(seat=0.55, back=0.42, levels=2).vertices + [3, 0, 0]
         known_match(lambda vertices: next(points for points in places if len(points) == len(vertices)))
-    source, target = add_mesh("Source", ours), add_mesh("Target", theirs)
+    source, target = add_mesh("Source", source_mesh), add_mesh("Target", target_mesh)
     weigh(source, {"Seat": 1})
-    add_key(source, "Lift", ours.vertices + [0, 0, 0.1])
+    add_key(source, "Lift", source_mesh.vertices + [0, 0, 0.1])
     target.location.x, before = 3, set(blender.data.objects)
     run(shape=shape, shape_as=kept, vertex_groups=False)
-    assert np.array_equal(seen(source), ours.vertices.astype(np.float32))
+    assert np.array_equal(seen(source), source_mesh.vertices.astype(np.float32))
     [changed] = set(blender.data.objects) - before or [target]
     if changed == target:
-        assert seen(target) == pytest.approx(theirs.vertices + [3, 0, 0], abs=1e-6)
+        assert seen(target) == pytest.approx(target_mesh.vertices + [3, 0, 0], abs=1e-6)
         target.data.shape_keys.key_blocks["Source"].value = 1
-    own, goal = (theirs, ours) if shape == "WRAP" else (ours, theirs)
+    own, goal = (target_mesh, source_mesh) if shape == "WRAP" else (source_mesh, target_mesh)
     points = seen(changed) - [0 if (shape, kept) == ("WRAP", "OBJECT") else 3, 0, 0]
     assert len(points) == len(own.vertices)
     assert np.linalg.norm(Finder(goal.vertices, goal.triangles).project(points) - points, axis=1).mean() < 0.002

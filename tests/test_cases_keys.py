@@ -7,30 +7,30 @@ from shapes import sheet, slit, sphere, tube
 
 
 def test_offsets_turn_and_scale_with_a_limb_that_is_bent_and_grown(blender):
-    ours, theirs = tube(24, 41)[0], tube(30, 50)[0]
-    source = add_mesh("Source", ours)
+    source_mesh, target_mesh = tube(24, 41)[0], tube(30, 50)[0]
+    source = add_mesh("Source", source_mesh)
 
     def bulge(points):
         return 0.1 * points * [1, 1, 0] * np.exp(-(((points[:, 2:] - 3.2) / 0.4) ** 2))
 
-    add_key(source, "Bulge", ours.vertices + bulge(ours.vertices))
-    bend = Rotation.from_rotvec(np.outer(np.clip(theirs.vertices[:, 2] - 1, 0, 1), [1.2, 0, 0]))
-    target = add_mesh("Target", Mesh(3 * bend.apply(theirs.vertices - [0, -1.5, 1.5]), theirs.triangles))
-    carry(source, target, theirs.vertices)
-    true = 3 * bend.apply(bulge(theirs.vertices))
+    add_key(source, "Bulge", source_mesh.vertices + bulge(source_mesh.vertices))
+    bend = Rotation.from_rotvec(np.outer(np.clip(target_mesh.vertices[:, 2] - 1, 0, 1), [1.2, 0, 0]))
+    target = add_mesh("Target", Mesh(3 * bend.apply(target_mesh.vertices - [0, -1.5, 1.5]), target_mesh.triangles))
+    carry(source, target, target_mesh.vertices)
+    true = 3 * bend.apply(bulge(target_mesh.vertices))
     assert np.linalg.norm(offsets(target, "Bulge") - true) < 0.05 * np.linalg.norm(true)
 
 
 def test_a_dense_target_shows_no_facets_of_a_low_poly_source(blender):
-    ours, theirs = sheet(7, 7), sheet(121, 121)
-    source, target = add_mesh("Source", ours), add_mesh("Target", theirs)
+    source_mesh, target_mesh = sheet(7, 7), sheet(121, 121)
+    source, target = add_mesh("Source", source_mesh), add_mesh("Target", target_mesh)
 
     def dome(points):
         return np.maximum(np.cos(1.5 * np.pi * (points[:, :2] - 0.5)), 0).prod(axis=1) ** 2
 
-    add_key(source, "Dome", ours.vertices + np.outer(dome(ours.vertices), [0, 0, 0.1]))
+    add_key(source, "Dome", source_mesh.vertices + np.outer(dome(source_mesh.vertices), [0, 0, 0.1]))
     carry(source, target)
-    found, true = offsets(target, "Dome")[:, 2].reshape(121, 121), 0.1 * dome(theirs.vertices).reshape(121, 121)
+    found, true = offsets(target, "Dome")[:, 2].reshape(121, 121), 0.1 * dome(target_mesh.vertices).reshape(121, 121)
     assert np.abs(found - true).max() < 0.015 and not found[:20].any()
     # Straight interpolation would bend by 0.01 at each of the source's edges.
     assert np.abs(np.diff(found, 2)).max() < 0.002
@@ -38,13 +38,15 @@ def test_a_dense_target_shows_no_facets_of_a_low_poly_source(blender):
 
 @pytest.mark.parametrize("opening", [0.05, 0.2])
 def test_a_blink_closes_an_eye_of_another_shape(blender, opening):
-    ours, (theirs, points) = slit(21, 0.1)[0], slit(41, opening)
-    source, target, (x, y, _) = add_mesh("Source", ours), add_mesh("Target", theirs), ours.vertices.T
+    source_mesh, (target_mesh, points) = slit(21, 0.1)[0], slit(41, opening)
+    source, target, (x, y, _) = add_mesh("Source", source_mesh), add_mesh("Target", target_mesh), source_mesh.vertices.T
     drop = 0.1 * np.interp(y, [0.5, 0.55, 0.85], [0, 1, 0]) * np.interp(np.abs(x - 0.5), [0.2, 0.3], [1, 0])
-    add_key(source, "Blink", ours.vertices - np.outer(drop, [0, 1, 0]))
+    add_key(source, "Blink", source_mesh.vertices - np.outer(drop, [0, 1, 0]))
     carry(source, target, points)
     lid = (np.abs(points[:, :2] - [0.5, 0.55]) < [0.15, 1e-6]).all(axis=1)
-    assert (theirs.vertices + offsets(target, "Blink"))[lid, 1] == pytest.approx(0.5 - opening / 2, abs=0.1 * opening)
+    assert (target_mesh.vertices + offsets(target, "Blink"))[lid, 1] == pytest.approx(
+        0.5 - opening / 2, abs=0.1 * opening
+    )
 
 
 @pytest.mark.slow
@@ -58,16 +60,16 @@ def test_lips_that_touch_part_when_the_jaw_opens(blender):
         )
         return Mesh(shut, mesh.triangles), np.clip(-8 * z, 0, 1) * np.clip(-y, 0, 1)
 
-    (ours, jaw), (theirs, true) = head(4), head(5)
+    (source_mesh, jaw), (target_mesh, true) = head(4), head(5)
     source, target = (
-        add_mesh("Source", ours),
-        add_mesh("Target", Mesh(theirs.vertices * [1.05, 1, 0.95], theirs.triangles)),
+        add_mesh("Source", source_mesh),
+        add_mesh("Target", Mesh(target_mesh.vertices * [1.05, 1, 0.95], target_mesh.triangles)),
     )
-    add_key(source, "Open", ours.vertices - np.outer(jaw, [0, 0, 0.3]))
+    add_key(source, "Open", source_mesh.vertices - np.outer(jaw, [0, 0, 0.3]))
     run()
     drop, lips = (
         -offsets(target, "Open")[:, 2],
-        (np.abs(theirs.vertices[:, 2]) < 0.01) & (theirs.vertices[:, 1] < -0.55),
+        (np.abs(target_mesh.vertices[:, 2]) < 0.01) & (target_mesh.vertices[:, 1] < -0.55),
     )
     assert lips.sum() > 50 and np.abs(drop - 0.3 * true)[lips].max() < 0.1
 

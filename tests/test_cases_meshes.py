@@ -173,8 +173,8 @@ def test_a_garment_is_recognised_and_follows_the_skin_under_it(blender, woman):
     cloth = coat.vertices + 0.012 * vertex_normals(body.vertices, body.triangles)[used]
     target, under = add_mesh("Target", Mesh(cloth, coat.triangles)), cKDTree(woman.vertices).query(coat.vertices)[1]
     run()
-    ours, theirs = weights(source), weights(target)
-    assert (sum(np.minimum(ours[name][under], theirs[name]) for name in ours) < 0.5).mean() < 0.01
+    on_source, on_target = weights(source), weights(target)
+    assert (sum(np.minimum(on_source[name][under], on_target[name]) for name in on_source) < 0.5).mean() < 0.01
     true = offsets(source, "Belly")[under]
     assert np.linalg.norm(offsets(target, "Belly") - true) < 0.2 * np.linalg.norm(true)
     assert target.find_armature() == source.find_armature() and len(blender.data.armatures) == 1

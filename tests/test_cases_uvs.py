@@ -39,8 +39,8 @@ def sheets(blender):
 
 @pytest.mark.parametrize("around", [13, 90])
 def test_no_face_is_smeared_across_an_unmarked_seam_and_the_seam_gets_marked(blender, around):
-    (ours, uvs), (theirs, own) = tube(32, 9), tube(around, 20, phase=0.37 / around)
-    source, target = add_mesh("Source", ours), add_mesh("Target", theirs)
+    (source_mesh, uvs), (target_mesh, own) = tube(32, 9), tube(around, 20, phase=0.37 / around)
+    source, target = add_mesh("Source", source_mesh), add_mesh("Target", target_mesh)
     add_uvs(source, uvs)
     carry(source, target)
     assert np.ptp(uvs_of(target).reshape(-1, 3, 2), axis=1) == pytest.approx(np.ptp(own, axis=1), abs=0.005)
@@ -50,15 +50,15 @@ def test_no_face_is_smeared_across_an_unmarked_seam_and_the_seam_gets_marked(ble
 
 
 def test_faces_are_cut_along_the_seam_on_request(blender):
-    (ours, uvs), theirs = tube(32, 9), tube(13, 6, phase=0.03)[0]
-    source, target = add_mesh("Source", ours), add_mesh("Target", theirs)
+    (source_mesh, uvs), target_mesh = tube(32, 9), tube(13, 6, phase=0.03)[0]
+    source, target = add_mesh("Source", source_mesh), add_mesh("Target", target_mesh)
     add_uvs(source, uvs)
-    add_key(target, "Own", theirs.vertices + [0, 0, 1])
+    add_key(target, "Own", target_mesh.vertices + [0, 0, 1])
     carry(source, target, cut_seams=True)
     assert uvs_of(target).min() > -1e-3 and uvs_of(target).max() < 1 + 1e-3
     assert seams(target)[..., 1] == pytest.approx(0, abs=0.01)
     assert np.ptp(seams(target)[..., 2], axis=1).sum() == pytest.approx(4)
-    assert len(target.data.vertices) > len(theirs.vertices) and offsets(target, "Own")[:, 2] == pytest.approx(1)
+    assert len(target.data.vertices) > len(target_mesh.vertices) and offsets(target, "Own")[:, 2] == pytest.approx(1)
 
 
 def test_several_maps_materials_tiles_and_stacked_islands_are_all_carried(sheets):
@@ -166,12 +166,14 @@ def test_a_target_with_no_usable_uvs_is_unwrapped_into_a_new_map(sheets, overlap
 
 
 def test_a_texture_is_sharp_and_in_place_across_a_seam_whatever_the_pose(blender):
-    (ours, uvs), (theirs, own) = tube(32, 9), tube(45, 12, phase=0.5)
-    source = add_mesh("Source", ours)
-    target = add_mesh("Target", Mesh(theirs.vertices + theirs.vertices[:, 2:] ** 2 * [1, 0, 0], theirs.triangles))
+    (source_mesh, uvs), (target_mesh, own) = tube(32, 9), tube(45, 12, phase=0.5)
+    source = add_mesh("Source", source_mesh)
+    target = add_mesh(
+        "Target", Mesh(target_mesh.vertices + target_mesh.vertices[:, 2:] ** 2 * [1, 0, 0], target_mesh.triangles)
+    )
     add_uvs(source, uvs), add_uvs(target, own)
     add_image(add_material(source), RAMP)
-    carry(source, target, theirs.vertices)
+    carry(source, target, target_mesh.vertices)
     assert read_image(images(target)[0])[0, 0][..., 0] / 255 == pytest.approx((U + 0.5) % 1, abs=0.015)
 
 

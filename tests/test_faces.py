@@ -58,10 +58,10 @@ def jaw_and_smile(mesh, kind):
     return [np.outer(jaw, [0, 0, -0.3]), np.outer(smile, [0.2, 0, 0])]
 
 
-@pytest.mark.parametrize("theirs", [True, False], ids=["single teeth", "arches"])
-@pytest.mark.parametrize("ours", [True, False, None], ids=["from single teeth", "from arches", "from none"])
-def test_lower_teeth_go_with_the_jaw_and_no_tooth_with_the_lips(ours, theirs):
-    (source, own), (target, kind) = head(4, ours), head(3, theirs)
+@pytest.mark.parametrize("target_teeth", [True, False], ids=["single teeth", "arches"])
+@pytest.mark.parametrize("source_teeth", [True, False, None], ids=["from single teeth", "from arches", "from none"])
+def test_lower_teeth_go_with_the_jaw_and_no_tooth_with_the_lips(source_teeth, target_teeth):
+    (source, own), (target, kind) = head(4, source_teeth), head(3, target_teeth)
     landed = target.vertices + (kind > 0)[:, None] * [0, -0.1, -0.1]  # the upper teeth on the lower lip
     jaw, smile = carried(source, target, landed, jaw_and_smile(source, own))
     assert jaw[kind > 0] == pytest.approx(np.outer(kind[kind > 0] == 2, [0, 0, -0.3]), abs=0.02)

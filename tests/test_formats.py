@@ -264,11 +264,11 @@ def test_a_map_from_match_is_accepted_by_transfer_and_means_the_same(blender, tm
     known_match(lambda _: pytest.fail("The map was not used"))
     transferred(source, target, tmp_path / "out.blend", tmp_path / "kept.npz", map=tmp_path / "map.npz", shape="WRAP")
 
-    ours, theirs = read_mesh(source), read_mesh(target)
-    expected = Correspondence.load(tmp_path / "map.npz").carry(ours.vertices)
+    source_mesh, target_mesh = read_mesh(source), read_mesh(target)
+    expected = Correspondence.load(tmp_path / "map.npz").carry(source_mesh.vertices)
     in_blender = [read_character(open_checked(path, ())[0]).mesh for path in (source, target)]
     landed = Correspondence.load(tmp_path / "kept.npz").carry(in_blender[0].vertices)
-    misses = np.linalg.norm(landed - expected[cKDTree(theirs.vertices).query(in_blender[1].vertices)[1]], axis=1)
+    misses = np.linalg.norm(landed - expected[cKDTree(target_mesh.vertices).query(in_blender[1].vertices)[1]], axis=1)
     assert np.median(misses) < 1e-5 and misses.max() < 0.05  # a bent quad may be split the other way
     assert all(item.data.shape_keys for item in open_scene(tmp_path / "out.blend"))
 

@@ -177,11 +177,11 @@ def test_with_no_names_the_panels_picks_and_choices_are_used(blender, boxes):
 @pytest.mark.parametrize("style", ["COLOURS", "CONFIDENCE", "POSE"])
 def test_a_preview_probes_the_match_and_changes_nothing(blender, known_match, style):
     known_match()
-    ours, theirs = tube(16, 9)[0], tube(20, 12)[0]
-    source = add_mesh("Source", ours)
-    add_mesh("Target", theirs)
+    source_mesh, target_mesh = tube(16, 9)[0], tube(20, 12)[0]
+    source = add_mesh("Source", source_mesh)
+    add_mesh("Target", target_mesh)
     add_rig(source, {"Low": ((0, 0, 0), (0, 0, 2)), "High": ((0, 0, 2), (0, 0, 4), "Low")})
-    weigh(source, {"Low": ours.vertices[:, 2] < 2, "High": ours.vertices[:, 2] >= 2})
+    weigh(source, {"Low": source_mesh.vertices[:, 2] < 2, "High": source_mesh.vertices[:, 2] >= 2})
     blender.ops.meshkin.match(**NAMES)
     before, view = contents(), finished(show(PAIRING, style))
     pane = view.panes[1]
@@ -189,7 +189,7 @@ def test_a_preview_probes_the_match_and_changes_nothing(blender, known_match, st
     view.point_at(1, pane.under(np.array([250, 200])))
     assert view.probe[0] == pytest.approx(view.probe[1], abs=0.15) and contents() == before
     assert pane.pixel(view.probe[1]) == pytest.approx([250, 200], abs=0.1)
-    assert (np.abs(pane.vertices - theirs.vertices).max() > 0.5) == (style == "POSE")
+    assert (np.abs(pane.vertices - target_mesh.vertices).max() > 0.5) == (style == "POSE")
 
 
 @pytest.mark.parametrize("change", ["edit", "delete", "key"])

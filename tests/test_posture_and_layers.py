@@ -17,13 +17,13 @@ def add_trunk(mesh):
 
 
 def test_a_stooped_build_is_kept_and_the_motion_is_added_to_it(blender):
-    ours = tube(16, 33)[0]
-    source, (x, y, z) = add_trunk(ours), ours.vertices.T
-    target = add_mesh("Target", Mesh(np.column_stack([1.6 * x, y + 0.04 * z**2, z]), ours.triangles))
+    source_mesh = tube(16, 33)[0]
+    source, (x, y, z) = add_trunk(source_mesh), source_mesh.vertices.T
+    target = add_mesh("Target", Mesh(np.column_stack([1.6 * x, y + 0.04 * z**2, z]), source_mesh.triangles))
     animate(source.find_armature(), {("B0", "rotation_quaternion"): (np.cos(0.3), np.sin(0.3), 0, 0)})
     blender.context.scene.frame_set(1)
     rest = seen(target)
-    carry(source, target, ours.vertices)
+    carry(source, target, source_mesh.vertices)
     play(rig := target.find_armature())
     blender.context.scene.frame_set(1)
     assert seen(target) == pytest.approx(rest, abs=0.02)
@@ -33,11 +33,11 @@ def test_a_stooped_build_is_kept_and_the_motion_is_added_to_it(blender):
 
 
 def test_a_bent_trunk_is_a_pose_and_is_straightened(blender):
-    ours = tube(16, 33)[0]
-    bend = Rotation.from_rotvec(np.outer(ours.vertices[:, 2], [0.2, 0, 0]))
-    bent = bend.apply(ours.vertices * [1, 1, 0] + [0, 5, 0]) - [0, 5, 0]
-    source, target = add_trunk(ours), add_mesh("Target", Mesh(bent, ours.triangles))
-    carry(source, target, ours.vertices, rest_pose=True)
+    source_mesh = tube(16, 33)[0]
+    bend = Rotation.from_rotvec(np.outer(source_mesh.vertices[:, 2], [0.2, 0, 0]))
+    bent = bend.apply(source_mesh.vertices * [1, 1, 0] + [0, 5, 0]) - [0, 5, 0]
+    source, target = add_trunk(source_mesh), add_mesh("Target", Mesh(bent, source_mesh.triangles))
+    carry(source, target, source_mesh.vertices, rest_pose=True)
     assert np.ptp(bent[:, 1]) > 3 and np.ptp(seen(target)[:, 1]) < 2.3
 
 

@@ -57,11 +57,13 @@ def read_landmarks(path: Path, source: Mesh, target: Mesh) -> Paired:
     return paired(path, source, target, *read_pairs(path, source, target))
 
 
-def paired(path: Path, source: Mesh, target: Mesh, ours: Named, theirs: Named) -> Paired:
+def paired(path: Path, source: Mesh, target: Mesh, on_source: Named, on_target: Named) -> Paired:
     """The points of a file that have a namesake on the other mesh."""
-    if not (names := [name for name in ours if name in theirs]) and (ours or theirs):
+    if not (names := [name for name in on_source if name in on_target]) and (on_source or on_target):
         raise MeshkinError(f'No landmark of {path} is on both meshes. Each needs a "source" and a "target".')
-    sides = (surface_points(mesh, map(side.__getitem__, names)) for mesh, side in ((source, ours), (target, theirs)))
+    sides = (
+        surface_points(mesh, map(side.__getitem__, names)) for mesh, side in ((source, on_source), (target, on_target))
+    )
     pairs = tuple(zip(*sides, strict=True))
     try:
         check_landmarks(pairs, source, target)
@@ -71,16 +73,20 @@ def paired(path: Path, source: Mesh, target: Mesh, ours: Named, theirs: Named) -
 
 
 def write_pairs(
-    path: Path, source: Mesh, target: Mesh, ours: Mapping[str, SurfacePoints], theirs: Mapping[str, SurfacePoints]
+    path: Path,
+    source: Mesh,
+    target: Mesh,
+    on_source: Mapping[str, SurfacePoints],
+    on_target: Mapping[str, SurfacePoints],
 ) -> None:
     entries = [
         {"name": name}
         | {
             role: {"vertices": side[name].corners[0].tolist(), "weights": side[name].barycentric[0].tolist()}
-            for role, side in (("source", ours), ("target", theirs))
+            for role, side in (("source", on_source), ("target", on_target))
             if name in side
         }
-        for name in {**ours, **theirs}
+        for name in {**on_source, **on_target}
     ]
     counts = {"source_vertex_count": len(source.vertices), "target_vertex_count": len(target.vertices)}
     _write(path, json.dumps({"format": FORMAT, "version": VERSION, **counts, "landmarks": entries}, indent=1))

@@ -22,7 +22,7 @@ CATALOGUE: dict[str, dict[str, Any]] = tomllib.loads(Path(__file__).with_name("a
 
 
 @dataclass(frozen=True)
-class Rigged:
+class RiggedAsset:
     vertices: np.ndarray
     triangles: np.ndarray
     weights: np.ndarray  # (v, bones), in the order of `joints`
@@ -56,7 +56,7 @@ def read_figures(folder: Path, name: str) -> list[Figure]:
     ]
 
 
-def _read_rigged(path: Path) -> Rigged:
+def _read_rigged(path: Path) -> RiggedAsset:
     import bpy
 
     if path.suffix == ".blend":
@@ -76,15 +76,15 @@ def _read_rigged(path: Path) -> Rigged:
             for vertex in item.data.vertices:
                 held = {item.vertex_groups[group.group].name: group.weight for group in vertex.groups}
                 weights.append([held.get(name, 0.0) for name in joints])
-    return Rigged(np.array(vertices), np.array(triangles), np.array(weights, np.float32), joints)
+    return RiggedAsset(np.array(vertices), np.array(triangles), np.array(weights, np.float32), joints)
 
 
-def _joint(rigged: Rigged, names: str) -> np.ndarray:
+def _joint(rigged: RiggedAsset, names: str) -> np.ndarray:
     """A bone's head, or the mean of several joined by `+`."""
     return np.mean([rigged.joints[name] for name in names.split("+")], axis=0)
 
 
-def _on_the_grid(rigged: Rigged, faces_x: bool) -> Rigged:
+def _on_the_grid(rigged: RiggedAsset, faces_x: bool) -> RiggedAsset:
     """Facing -Y, standing on z = 0 and running from y = 0 to y = 100: the units of the catalogue's points."""
     rotation = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]) if faces_x else np.eye(3)
     low, high = (rigged.vertices @ rotation).min(axis=0), (rigged.vertices @ rotation).max(axis=0)
@@ -93,10 +93,10 @@ def _on_the_grid(rigged: Rigged, faces_x: bool) -> Rigged:
         return (points @ rotation - [(low[0] + high[0]) / 2, low[1], low[2]]) * 100 / (high - low)[1]
 
     joints = {name: placed(joint) for name, joint in rigged.joints.items()}
-    return Rigged(placed(rigged.vertices), rigged.triangles, rigged.weights, joints)
+    return RiggedAsset(placed(rigged.vertices), rigged.triangles, rigged.weights, joints)
 
 
-def _beast_skeleton(rigged: Rigged, entry: dict[str, Any]) -> Skeleton:
+def _beast_skeleton(rigged: RiggedAsset, entry: dict[str, Any]) -> Skeleton:
     def chain(name: str, x: float = 0) -> list[np.ndarray]:
         return [_joint(rigged, point) if isinstance(point, str) else np.array([x, *point]) for point in entry[name]]
 

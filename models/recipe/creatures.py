@@ -7,7 +7,7 @@ import numpy as np
 from .figure import Figure
 from .rigs import biped_skeleton
 from .skeleton import LEG, TAIL, TORSO, Plan, make_skeleton
-from .solids import Model
+from .solids import SolidModel
 
 Draw = Callable[[float, float], float]  # a number in a range: at random, or the middle one for the template
 
@@ -46,7 +46,7 @@ def grow_beast(draw: Draw) -> Figure:
     steps = [reach * _forward(180 - droop * (0.6 + 0.2 * k) - curl * k) for k in range(3)]
     tail = np.cumsum([hips + _point(0, 0.6 * girth[0], 0.55 * depth), *steps], axis=0)
 
-    model = Model(make_skeleton(Plan.BEAST, [hips, neck, skull, nose], arm, leg, tail))
+    model = SolidModel(make_skeleton(Plan.BEAST, [hips, neck, skull, nose], arm, leg, tail))
     model.flesh(TORSO, [girth * draw(*span) for span in [(0.8, 1), (0.75, 1.15), (0.95, 1.15), (0.85, 1.05)]])
     model.flesh(("neck",), [girth * draw(0.6, 0.95), skull_radius * np.array([draw(0.7, 1), draw(0.85, 1.2)])])
     model.flesh(
@@ -92,7 +92,7 @@ def grow_biped(draw: Draw) -> Figure:
     arms = [_point(wide + arm_length * t, 0, 0.86) for t in (0, elbow, 1)]
     skull = _point(0, draw(-0.12, 0.03), 1 + neck)
 
-    model = Model(biped_skeleton(np.array([*legs, *arms, _point(0, 0, 1), skull])))
+    model = SolidModel(biped_skeleton(np.array([*legs, *arms, _point(0, 0, 1), skull])))
     levels = np.linspace(0.55 * girth[1] - 0.12, 1 - 0.75 * girth[1] * swell[3], 4)
     belly = [0, -draw(0, 0.25) * girth[1], -draw(0, 0.2) * girth[1], 0]
     for k, role in enumerate(TORSO):

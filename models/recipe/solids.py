@@ -39,7 +39,7 @@ class Solid:
         return (sum(np.abs(ratio) ** boxiness for ratio in ratios) ** (1 / boxiness) - 1) * least
 
 
-class Model:
+class SolidModel:
     """Solids gathered on a skeleton. What is added to a left limb, or off the middle, is mirrored."""
 
     def __init__(self, skeleton: Skeleton) -> None:
