@@ -132,10 +132,10 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
     ]:
         with afresh(target):
             carry(**{choice: True})
-            found = measure()
+            value = measure()
         with afresh(target):
             data_transfer(source, target, kind)
-            print(f"  {name:28}{found:8.2f}{measure():8.2f}")
+            print(f"  {name:28}{value:8.2f}{measure():8.2f}")
 
     with afresh(target):
         carry(shape_keys=True)
@@ -158,10 +158,9 @@ def across_a_pose(anny: Anny, remeshed: bool) -> None:
     true = texels.interpolate(truth.interpolate(t_pose.vertices))
     with afresh(target):
         carry(textures="AUTO", texture_size=1024)
-        found = wrong_texels(target.active_material.node_tree.nodes["Image Texture"].image, true, inside)
-    print(
-        f"  {'% of texels misplaced':28}{found:8.2f}{wrong_texels(cycles_bake(source, target, 1024), true, inside):8.2f}"
-    )
+        value = wrong_texels(target.active_material.node_tree.nodes["Image Texture"].image, true, inside)
+    baked = wrong_texels(cycles_bake(source, target, 1024), true, inside)
+    print(f"  {'% of texels misplaced':28}{value:8.2f}{baked:8.2f}")
 
 
 def between_builds(anny: Anny) -> None:
@@ -179,8 +178,8 @@ def between_builds(anny: Anny) -> None:
             _eyes_open(anny, body, character.mesh, one)
             for one in (0 * found, found, truth.interpolate(body.keys["blink"]))
         ]
-        found, own = 100 * left[1] / left[0], 100 * left[2] / left[0]
-        print(f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{found:8.1f} (its own blink: {own:.1f})")
+        value, own = 100 * left[1] / left[0], 100 * left[2] / left[0]
+        print(f"  {name:28}{wrong_bone(anny, target, truth):8.2f}{value:8.1f} (its own blink: {own:.1f})")
 
 
 def _eyes_open(anny: Anny, body: Body, mesh: meshkin.Mesh, offsets: np.ndarray) -> float:
@@ -271,9 +270,9 @@ def speed(anny: Anny) -> None:
     with afresh(target):
         print("A window would wait {:.2f} s at most while this is read, and {:.2f} s for the writing".format(*holds()))
     with afresh(target):
-        found = seconds(lambda: carry(vertex_groups=True, shape_keys=True))
+        value = seconds(lambda: carry(vertex_groups=True, shape_keys=True))
     print(
-        f"{len(points):,} vertices, 60 groups and 60 keys: {found:.1f} s; bare reads and writes {seconds(bare):.1f} s"
+        f"{len(points):,} vertices, 60 groups and 60 keys: {value:.1f} s; bare reads and writes {seconds(bare):.1f} s"
     )
 
 

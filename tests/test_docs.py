@@ -97,3 +97,9 @@ def test_every_package_is_installed_by_pip():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
     folders = [path.parent for top in ("addon", "cli", "core", "models") for path in (ROOT / top).rglob("__init__.py")]
     assert sorted(listed) == sorted(".".join(["meshkin", *one.relative_to(ROOT).parts]) for one in [ROOT, *folders])
+
+
+def test_every_file_that_the_architecture_names_exists():
+    sources = [f"/{path.relative_to(ROOT).as_posix()}" for top in ROOT.glob("[a-z]*") for path in top.rglob("*.py")]
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs" / "architecture.md").read_text("utf-8"))
+    assert len(named) > 50 and [name for name in named if not any(f"/{name}" in one for one in sources)] == []
