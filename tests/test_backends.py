@@ -24,5 +24,5 @@ def test_the_dense_stages_make_no_array_on_another_device():
     own = proxy.coarse
     parts = own.points, own.normals, own.areas, proxy.eigenvalues, proxy.basis, proxy.gradients, proxy.coarsest_of
     features = anchor(weights, describe(weights, Inputs(*(backend.put(part[None]) for part in parts))).descriptors[0])
-    spectra, start = [Spectrum(*map(backend.put, shape.spectrum))] * 2, Initialisation(features, features, 0)
+    spectra, start = [Spectrum(*map(backend.put, shape.spectrum))] * 2, Initialisation(features, features)
     assert filter_initialisation(*spectra, start, MatchConfig())[1].device.type == "meta"

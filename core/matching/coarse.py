@@ -4,6 +4,7 @@ Matrices have a row for each target cluster, and a column for each source cluste
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class CoarseMap:
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class Candidate:
     start: Initialisation
     projection: SoftBijection
     plan: Array
@@ -48,21 +49,26 @@ def find_coarse_map(pair: ShapePair, only: Initialisation | None = None) -> Coar
 
 
 def _find_coarse_map(pair: ShapePair, only: Initialisation | None) -> CoarseMap:
-    source, target, config = pair.source, pair.target, pair.config
-    landmarks = LandmarkDistances(source, target, pair.landmarks)
-    starts = [only] if only else learned_initialisations(source, target) * config.learned_initialisation
-    contradicted = all(map(landmarks.contradict, starts))
-    if not only and config.geometric_initialisation and (contradicted or pair.familiar_count < 2):
-        starts += _geometric_initialisations(pair, landmarks)
-
-    def candidate(start: Initialisation) -> _Candidate:
-        start = landmarks.steer(start)
-        projection, plan = filter_initialisation(source.spectrum, target.spectrum, start, config)
-        return _Candidate(start, projection, plan, score_map(pair, plan, projection.affinity, start.prior))
-
-    best = max(each(candidate, starts), key=lambda one: one.score)
+    landmarks = LandmarkDistances(*pair.shapes, pair.landmarks)
+    starts, contradicted = ([only], False) if only else choose_initialisations(pair, landmarks)
+    best = max(each(partial(make_candidate, pair, landmarks), starts), key=lambda one: one.score)
     plan = _round_off(pair, best)
     return CoarseMap(to_numpy(plan), to_numpy(best.start.source), to_numpy(best.start.target), best.score, contradicted)
+
+
+def choose_initialisations(pair: ShapePair, landmarks: LandmarkDistances) -> tuple[list[Initialisation], bool]:
+    """The network's, with geometry's where it is unsure or a landmark contradicts it; and whether one does."""
+    starts = learned_initialisations(*pair.shapes) if pair.config.learned_initialisation else []
+    contradicted = bool(starts) and all(map(landmarks.contradict, starts))
+    if pair.config.geometric_initialisation and (contradicted or pair.familiar_count < 2):
+        starts += _geometric_initialisations(pair, landmarks)
+    return starts, contradicted
+
+
+def make_candidate(pair: ShapePair, landmarks: LandmarkDistances, start: Initialisation) -> Candidate:
+    start = landmarks.steer(start)
+    projection, plan = filter_initialisation(pair.source.spectrum, pair.target.spectrum, start, pair.config)
+    return Candidate(start, projection, plan, score_map(pair, plan, landmarks))
 
 
 def _geometric_initialisations(pair: ShapePair, landmarks: LandmarkDistances) -> list[Initialisation]:
@@ -87,7 +93,7 @@ def filter_initialisation(
     )
 
 
-def _round_off(pair: ShapePair, best: _Candidate) -> Array:
+def _round_off(pair: ShapePair, best: Candidate) -> Array:
     """The filter's last round once more, from a true bijection."""
     if not pair.config.filter_rounds:
         return best.plan

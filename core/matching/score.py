@@ -1,22 +1,76 @@
-"""The score by which coarse maps are compared."""
+"""The one score by which coarse maps are compared. It looks at a map alone, and not at what the map started from."""
 
-from array_api_compat import array_namespace
+from itertools import product
+from typing import NamedTuple
 
-from ..geometry.spectrum import heat_signatures
-from ..runtime.backend import Array, squared_distances
+import numpy as np
+
+from ..geometry.primitives import smoothstep
+from ..geometry.rotations import SAME_ORIENTATION, angle_between, nearest_rotations
+from ..runtime.backend import Array, to_numpy
+from .initialisation.landmarks import LandmarkDistances
+from .initialisation.rigid import rigid_features
 from .pmf.kernels import Round, cosine_kernel
 from .shape_pair import ShapePair
 
 CONTINUITY = Round(1e-3, weight=1)
-# Each initialisation flatters itself with its own features. Between things that the network does not know, heat
-# signatures are a judge that none has used. They change with scale, so they would misjudge a piece of a known body.
-HEAT_WEIGHT, HEAT_TIMES = 1.5, (2e-3, 8e-3, 3e-2)
 
 
-def score_map(pair: ShapePair, plan: Array, affinity: Array, prior: float) -> float:
-    xp, spectra = array_namespace(plan), (pair.source.spectrum, pair.target.spectrum)
-    score = float(xp.sum(plan * (affinity + cosine_kernel(*spectra, CONTINUITY).smooth(plan)))) + prior
-    if not pair.familiar_count:
-        columns, rows = (heat_signatures(one.eigenvalues, one.basis, HEAT_TIMES) for one in spectra)
-        score -= HEAT_WEIGHT * float(xp.sum(plan * squared_distances(rows, columns)))
-    return score
+class Faults(NamedTuple):
+    """What can be wrong with a map. Each is 0 at best, and about 1 at worst."""
+
+    discontinuity: float  # neighbours do not go to neighbours
+    disagreement: float  # with the network, as far as it is certain
+    uncovered: float  # the share of the source that gets less than its due
+    landmark_distortion: float  # the change in the distance along the surface to each landmark
+    non_rigidity: float  # what is left once the target is laid over the source as a whole
+    rotation: float  # that this takes. Most files stand the same way, and nothing else decides for a symmetric thing.
+
+
+# A conditional logit, fitted to which map was best on generated figures and things. See benchmarks/score_weights.py.
+WEIGHTS = Faults(
+    discontinuity=1, disagreement=0.72, uncovered=0.38, landmark_distortion=0.24, non_rigidity=0.18, rotation=0.08
+)
+
+
+def score_map(pair: ShapePair, plan: Array, landmarks: LandmarkDistances) -> float:
+    """Up to 0, which is for a map with no fault."""
+    return -float(np.dot(WEIGHTS, measure_faults(pair, plan, landmarks)))
+
+
+def measure_faults(pair: ShapePair, plan: Array, landmarks: LandmarkDistances) -> Faults:
+    smoothed = cosine_kernel(pair.source.spectrum, pair.target.spectrum, CONTINUITY).smooth(plan)
+    plan, smoothed = to_numpy(plan), to_numpy(smoothed)
+    shifts = plan @ landmarks.source - plan.sum(axis=1, keepdims=True) * landmarks.target
+    residual, rotation = _procrustes(pair, plan)
+    return Faults(
+        discontinuity=1 - float(np.vdot(plan, smoothed)),
+        disagreement=1 - _agreement(pair, plan),
+        uncovered=float(np.maximum(pair.source.proxy.coarse.areas - plan.sum(axis=0), 0).sum()),
+        landmark_distortion=float(np.abs(shifts).sum()) / max(landmarks.count, 1),
+        non_rigidity=residual,
+        rotation=float(smoothstep(angle_between(rotation, np.eye(3)), 0, SAME_ORIENTATION)),
+    )
+
+
+def _agreement(pair: ShapePair, plan: np.ndarray) -> float:
+    """The mean cosine between matched descriptors times their certainties, for the orientations that suit it best."""
+    if not pair.config.learned_initialisation:
+        return 0
+    return max(
+        source.certainty * target.certainty * float(np.vdot(plan @ to_numpy(source.values), to_numpy(target.values)))
+        for source, target in product(pair.source.orientations, pair.target.orientations)
+    )
+
+
+def _procrustes(pair: ShapePair, plan: np.ndarray) -> tuple[float, np.ndarray]:
+    """The residual in position and normal after the best rigid motion of the target, and that motion's rotation."""
+    sides, spread = [], 0.0
+    for shape, masses in ((pair.source, plan.sum(axis=0)), (pair.target, plan.sum(axis=1))):
+        features = rigid_features(shape.proxy.coarse, np.eye(3))
+        features[:, :3] -= masses @ features[:, :3]
+        sides.append(features.astype(plan.dtype))
+        spread += float(masses @ (features**2).sum(axis=1))
+    moments = (plan @ sides[0]).reshape(-1, 3).T.astype(float) @ sides[1].reshape(-1, 3)
+    rotation = nearest_rotations(moments)
+    return float(np.sqrt(max(spread / 2 - np.vdot(rotation, moments), 0))), rotation

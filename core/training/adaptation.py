@@ -52,4 +52,4 @@ def adapt_to_pair(pair: ShapePair, coarse_map: CoarseMap, progress: Progress) ->
         trainer.descend(torch.stack(parts).sum(), ramp_rate(RATE, step, STEPS))
     with torch.no_grad():
         first, second = trainer.describe_views(views)[0].cpu().numpy()
-    return Initialisation(source.backend.put(first), source.backend.put(second), 0)
+    return Initialisation(source.backend.put(first), source.backend.put(second))

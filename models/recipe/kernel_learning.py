@@ -1,7 +1,6 @@
 """Learn the filter's kernels: each round's width, spectral window and weight, by descent through the rounds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from ...core.analysis.shape import Shape
 from ...core.geometry.spectrum import Spectrum
 from ...core.matching.coarse import filter_initialisation
 from ...core.matching.config import MatchConfig
+from ...core.matching.initialisation.features import Initialisation
 from ...core.matching.initialisation.learned import learned_initialisations
 from ...core.matching.pmf.kernels import Round
 from ...core.runtime.backend import Backend
@@ -45,7 +45,7 @@ def mean_error(lesson: Lesson, rounds: Sequence[Round]) -> torch.Tensor:
     """The mean distance from a target cluster's true place to the mean of its matches, which registration takes."""
     put, start = Backend("cpu").put, learned_initialisations(lesson.source, lesson.target)[0]
     source, target = (Spectrum(*map(put, shape.spectrum)) for shape in lesson[:2])
-    start = replace(start, source=put(start.source), target=put(start.target))
+    start = Initialisation(put(start.source), put(start.target))
     _, plan = filter_initialisation(source, target, start, MatchConfig(filter_rounds=tuple(rounds)))
     found = plan @ put(lesson.source_labels) / plan.sum(1, keepdim=True)
     return (found - put(lesson.target_labels)).norm(dim=1) @ target.areas

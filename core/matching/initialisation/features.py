@@ -11,7 +11,6 @@ class Initialisation:
 
     source: Array  # (clusters, d)
     target: Array  # (clusters, d)
-    prior: float  # what is known for or against it beforehand
 
     def affinity(self) -> Array:
         """(target clusters, source clusters), up to 1. For features of unit length it is their cosine."""

@@ -45,7 +45,7 @@ class LandmarkDistances:
             silenced = (wrong * wide).max(axis=1, keepdims=True, initial=0)
             bumps = [_cap(near), _cap(wrong * wide) * 1.5]
             sides.append(xp.concat([features * put(1 - SILENCING * silenced), put(np.hstack(bumps))], axis=1))
-        return Initialisation(sides[0], sides[1], start.prior - float(np.minimum(errors, 2 * FARTHEST).mean()))
+        return Initialisation(*sides)
 
 
 def landmark_initialisation(source: Shape, target: Shape, landmarks: LandmarkDistances) -> Initialisation:
@@ -56,7 +56,7 @@ def landmark_initialisation(source: Shape, target: Shape, landmarks: LandmarkDis
         nearness = unit(np.hstack([np.cos(np.minimum(distances, 2) * np.pi / 2), np.sin(distances * np.pi / 2)]))
         heat = heat_signatures(shape.proxy.eigenvalues, shape.proxy.basis, (3e-3, 2e-2))
         sides.append(shape.backend.put(np.hstack([1.5 * nearness, 0.3 * heat])))
-    return Initialisation(sides[0], sides[1], -0.1)
+    return Initialisation(*sides)
 
 
 def _cap(bumps: np.ndarray) -> np.ndarray:

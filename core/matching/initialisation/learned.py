@@ -14,7 +14,7 @@ def learned_initialisations(source: Shape, target: Shape) -> list[Initialisation
     """One for each of the likeliest pairs of orientations."""
     pairs = sorted(product(source.orientations, target.orientations), key=_support, reverse=True)
     return [
-        Initialisation(pair[0].values, pair[1].values, _prior(*pair))
+        Initialisation(pair[0].values, pair[1].values)
         for pair in pairs[:MOST]
         if _support(pair) > LEAST_SUPPORT * _support(pairs[0])
     ]
@@ -22,9 +22,3 @@ def learned_initialisations(source: Shape, target: Shape) -> list[Initialisation
 
 def _support(pair: tuple[Descriptors, Descriptors]) -> float:
     return pair[0].support * pair[1].support
-
-
-def _prior(source: Descriptors, target: Descriptors) -> float:
-    """A shape that the network knows well is probably being matched with its own kind, even if that looks odd."""
-    lesser, greater = sorted([source.certainty, target.certainty])
-    return 0.05 * source.support * target.support + 0.5 * (greater - 0.85) + 0.2 * (lesser - 0.85)

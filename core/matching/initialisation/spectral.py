@@ -32,10 +32,10 @@ def spectral_initialisation(source: Shape, target: Shape) -> Initialisation:
         agreement = min(likeness.max(axis=axis).mean() for axis in (0, 1))
         return agreement - 0.3 * _face_down(a, b, likeness.argmax(axis=1)), source_features, target_features
 
-    score, source_features, target_features = max(
+    _, source_features, target_features = max(
         map(zoom_out, product((1, -1), repeat=SIGNED_MODES)), key=lambda fit: fit[0]
     )
-    return Initialisation(source.backend.put(source_features), source.backend.put(target_features), score - 1)
+    return Initialisation(source.backend.put(source_features), source.backend.put(target_features))
 
 
 def _features(source: Proxy, target: Proxy, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
