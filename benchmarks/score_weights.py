@@ -1,4 +1,4 @@
-"""How well the score chooses between coarse maps, on generated pairs that leave a choice; and the weights that fit best.
+"""How well the score chooses between coarse maps, on generated pairs that leave a choice, and the best weights.
 
 Needs the `recipe` extra.
 """
