@@ -112,7 +112,7 @@ def test_binding_needs_an_armature_with_the_sources_bones(legs):
     assert target.find_armature() == source.find_armature()
 
 
-def test_a_stranger_in_another_pose_gets_joints_inside_it_and_a_walk_that_faces_its_way(
+def test_a_target_in_another_pose_gets_joints_inside_it_and_a_walk_that_faces_its_way(
     blender, woman, man, man_on_woman
 ):
     original, target = add_woman().find_armature(), add_mesh("Target", man)

@@ -49,11 +49,11 @@ def test_the_rigging_sample_exports_a_walk_that_plays(blender, man, demo_match, 
     blender.ops.wm.read_homefile(use_empty=True)
     blender.ops.import_scene.gltf(filepath="rigged.glb")
     assert blender.data.actions.keys() == ["Walk"] and "Source" not in blender.data.objects
-    play((stranger := blender.data.objects["Target"]).find_armature())
+    play((target := blender.data.objects["Target"]).find_armature())
     blender.context.scene.frame_set(1)
-    standing = seen(stranger)
+    standing = seen(target)
     blender.context.scene.frame_set(9)
-    steps, (x, _, z) = np.linalg.norm(seen(stranger) - standing, axis=1), standing.T
+    steps, (x, _, z) = np.linalg.norm(seen(target) - standing, axis=1), standing.T
     feet, left = z < z.min() + 0.1, x > np.median(x)
     assert np.median(steps[feet & left]) > 0.3 and np.median(steps[feet & ~left]) < 0.01
 

@@ -1,4 +1,4 @@
-"""Lids, lips, eyes and teeth, through matches that are as rough as real ones."""
+"""Eyelids, lips, eyes and teeth, through matches that are as rough as real ones."""
 
 import numpy as np
 import pytest

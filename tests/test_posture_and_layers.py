@@ -1,4 +1,4 @@
-"""A rigged stranger keeps its build, its clothes on, and its props whole."""
+"""A rigged target keeps its build, its clothes on, and its props whole."""
 
 import numpy as np
 import pytest

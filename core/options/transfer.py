@@ -48,7 +48,7 @@ class Choices:
         "Resample the source's images into the target's own UVs",
         words=(
             Word(0, "AUTO", "If Unwrapped", "If the target has UVs, and no textures or colouring of its own"),
-            Word(1, "ALWAYS", "Always", "Also over the target's own look. A target with no usable UVs is unwrapped"),
+            Word(1, "ALWAYS", "Always", "Also over the target's own materials. With no usable UVs, it is unwrapped"),
             Word(2, "NEVER", "Never", "Make no images"),
         ),
     )
