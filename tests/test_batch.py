@@ -201,6 +201,7 @@ def test_a_report_that_is_locked_is_named_once_every_target_is_done(tmp_path):
 
 
 @pytest.mark.parametrize(("device", "status"), [("cuda", "good"), ("auto", "failed")])
+@pytest.mark.slow
 def test_a_target_that_crashes_on_a_gpu_is_done_on_the_cpu(tmp_path, monkeypatch, device, status):
     monkeypatch.setattr("meshkin.cli.work.perform", perform_unless_on_gpu)
     _, _, error = here("batch", *eggs(tmp_path, 2), "-o", tmp_path / "out", "--format", "npz", "--device", device)
@@ -270,6 +271,7 @@ def test_a_worker_keeps_nothing_of_the_targets_that_it_has_done(hero, tmp_path):
     assert late[1] == early[1] and late[0] - early[0] < 8 * 10_000  # bytes: one egg's mesh is more than that
 
 
+@pytest.mark.slow
 def test_a_second_run_redoes_only_what_has_changed(tmp_path):
     source, *targets = eggs(tmp_path / "project", 6)
     out = tmp_path / "project" / "out"
@@ -305,6 +307,7 @@ def test_a_changed_image_of_the_source_is_a_change(blender, hero, tmp_path):
     assert linked.keys() == {hero, tmp_path / "skin.png"} and all(linked.values())
 
 
+@pytest.mark.slow
 def test_namesakes_keep_outputs_of_their_own(tmp_path):
     source, out = write_obj(tmp_path / "source.obj", egg()), tmp_path / "out"
     paths = [
@@ -330,6 +333,7 @@ def test_inputs_are_never_overwritten_and_a_bad_source_is_one_error(tmp_path):
     assert (status, error.count("\n")) == (1, 1) and "egg1.obj has no faces" in error
 
 
+@pytest.mark.slow
 def test_the_page_is_whole_in_itself_and_has_the_worst_first(tmp_path):
     source, out = write_obj(tmp_path / "source.obj", egg()), tmp_path / "out"
     name = "é &lt; #1" if sys.platform == "win32" else "<b>é &lt; #1"  # where no file's name has a <

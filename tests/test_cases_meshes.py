@@ -29,7 +29,8 @@ def painted(mesh, name="Source"):
     return item, height
 
 
-@pytest.mark.parametrize("reordered", [False, *slow(True)])
+@pytest.mark.parametrize("reordered", [False, True])
+@pytest.mark.slow
 def test_the_same_topology_is_copied_exactly(blender, reordered):
     mesh, rng = chair(levels=1), np.random.default_rng(0)
     source, values = add_mesh("Source", mesh), rng.random(len(mesh.vertices))
@@ -67,6 +68,7 @@ def test_nothing_flows_between_shells_that_touch(blender):
     assert weights(target)["First"] == pytest.approx(np.repeat([1, 0], len(target.data.vertices) // 2), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_broken_mesh_gets_a_value_at_every_vertex(blender, either_match):
     painted(chair(levels=1))
     mesh = chair(levels=2)
@@ -101,6 +103,7 @@ def test_unapplied_transforms_give_what_applied_ones_do(blender):
     assert seen(target) == pytest.approx(mesh.vertices, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_several_objects_are_one_character_with_equal_values_along_their_borders(blender, man, demo_match):
     add_woman()
     upper, parts = man.vertices[man.triangles[:, 0], 2] > 1, blender.data.collections.new("Target")
@@ -185,7 +188,8 @@ def half_of(mesh):
     return Mesh(np.where(half.vertices < [2e-3, -9, -9], 0, half.vertices), half.triangles)
 
 
-@pytest.mark.parametrize("match", ["known", *slow("real")])
+@pytest.mark.parametrize("match", ["known", "real"])
+@pytest.mark.slow
 def test_a_mirrored_subdivided_target_is_matched_as_seen_and_written_to_its_base(blender, woman, known_match, match):
     body = welded(woman)
     if match == "known":

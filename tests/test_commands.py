@@ -97,6 +97,7 @@ def test_a_match_that_crashes_on_a_gpu_is_made_on_the_cpu(tmp_path, monkeypatch)
     assert Correspondence.load(tmp_path / "map.npz").carry(egg().vertices) == pytest.approx(egg().vertices)
 
 
+@pytest.mark.slow
 def test_verbose_shows_what_blender_printed_as_text(hero, tmp_path):
     done = meshkin("transfer", hero, write_obj(tmp_path / "雪.obj", egg(1)), "-o", tmp_path / "雪.fbx", "-v")
     assert done.returncode == 0 and "雪.fbx" in done.stderr and "\0" not in done.stderr

@@ -68,9 +68,8 @@ def test_the_low_rank_kernel_product_equals_the_dense_one(spectrum):
     pushed, own = (
         unit(rows * np.sqrt(spectrum.areas)) for rows in (kernel @ plan @ spectrum.basis @ spectrum.basis.T, kernel)
     )
-    assert cosine_kernel(spectrum, spectrum, Round(time, weight=1)).smooth(plan) == pytest.approx(
-        pushed @ own.T, abs=1e-6
-    )
+    found = cosine_kernel(spectrum, spectrum, Round(time, weight=1)).smooth(plan)
+    assert np.abs(found - pushed @ own.T).max() < 1e-6
 
 
 def test_the_filter_recovers_a_map_that_is_half_noise(proxy, spectrum):

@@ -84,6 +84,7 @@ def clip_frames(blender, path):
 
 
 @pytest.mark.parametrize("suffix", [".blend", ".glb", ".fbx", ".usdc", ".usdz"])
+@pytest.mark.slow
 def test_a_rigged_target_with_modifiers_comes_out_whole_with_the_new_clips_alone(blender, transferred, suffix):
     body = add_half()
     whole = seen(body)
@@ -147,6 +148,7 @@ def test_baked_textures_come_out_on_their_map_and_what_is_left_out_is_said(blend
 
 
 @pytest.mark.parametrize(("textures", "garment"), [("auto", False), ("always", False), ("auto", True)])
+@pytest.mark.slow
 def test_an_output_that_is_transferred_to_again_has_each_thing_once(blender, transferred, textures, garment):
     add_target()
     _, output, _ = transferred(".blend", textures=textures, texture_size=16, garment=garment)

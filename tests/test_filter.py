@@ -73,6 +73,7 @@ def random_spectrum(rng, count):
     ],
     ids=lambda start: "-".join(start),
 )
+@pytest.mark.slow
 def test_every_kind_of_start_ends_in_the_true_bijection(start):
     if "device" in start:
         pytest.importorskip("torch")

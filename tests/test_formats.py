@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import trimesh
 from commands import add_rigged_egg, egg, here, is_rigged_egg, meshkin, obj_text, top_weights, write_obj
-from conftest import slow
 from hypothesis import given
 from hypothesis import strategies as st
 from meshkin import Correspondence, Mesh, MeshkinError
@@ -129,9 +128,8 @@ def test_a_gltf_may_keep_its_buffer_in_a_file_with_a_space(tmp_path):
     assert np.array_equal(read_mesh(tmp_path / "egg.gltf").triangles, egg().triangles)
 
 
-@pytest.mark.parametrize(
-    "suffix", [".blend", ".glb", ".gltf", ".fbx", ".usdz", *slow(".usd", ".usda", ".GLB", ".USDC")]
-)
+@pytest.mark.parametrize("suffix", [".blend", ".glb", ".gltf", ".fbx", ".usdz", ".usd", ".usda", ".GLB", ".USDC"])
+@pytest.mark.slow
 def test_a_rigged_scene_is_written_and_serves_as_a_source(hero, tmp_path, suffix):
     from meshkin.addon.files.imports import open_scene
 
@@ -253,6 +251,7 @@ def two_monkeys(blender, path, levels):
 
 
 @pytest.mark.parametrize("suffix", [".obj", ".ply", ".stl", ".off", ".glb", ".gltf"])
+@pytest.mark.slow
 def test_a_map_from_match_is_accepted_by_transfer_and_means_the_same(blender, tmp_path, known_match, suffix):
     from meshkin.addon.files.imports import open_scene
     from meshkin.addon.scene.character import read_character

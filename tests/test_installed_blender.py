@@ -24,6 +24,7 @@ def program(tmp_path):
     return script(tmp_path / "blender", Path(__file__).with_name("wheel_as_blender.py"))
 
 
+@pytest.mark.slow
 def test_a_transfer_runs_in_an_installed_blender(program, hero, tmp_path):
     target = write_obj(tmp_path / "egg.obj", egg(1))
     status, _, error = here("transfer", hero, target, "-o", tmp_path / "out.glb", "--blender", program)
@@ -71,6 +72,7 @@ def test_a_task_can_be_read_by_a_blender_with_another_python():
     assert b"pathlib" not in pickle.dumps(task) and pickle.loads(pickle.dumps(task)) == task
 
 
+@pytest.mark.slow
 def test_the_documented_script_does_a_batch_inside_blender(program, hero, tmp_path):
     documented = (DEMO.parent / "docs" / "batch.md").read_text("utf-8")
     line = next(line for line in documented.splitlines() if line.startswith("blender --background"))

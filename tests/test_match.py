@@ -110,6 +110,7 @@ def test_a_thing_that_the_network_never_saw_is_matched(seed):
     assert misses(match(source, turned), source, truth.vertices).mean() < 2.5
 
 
+@pytest.mark.slow
 def test_a_person_on_a_chair_is_doubtful(man):
     assert match(chair(), man).doubtful
 
@@ -163,6 +164,7 @@ def test_eyes_that_are_nearly_hidden_land_on_eyes(man, coarse_man):
     assert np.array_equal(eye, np.repeat([0, 1], 642))
 
 
+@pytest.mark.slow
 def test_a_hat_is_a_garment_and_a_small_person_between_the_legs_is_not(woman, coarse_man):
     top = woman.vertices[woman.vertices[:, 2].argmax()]
     ball = sphere(3, 0.115, top - [0, 0, 0.09])

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import trimesh
 from commands import add_rigged_egg, egg, here, meshkin, obj_text, write_obj
-from conftest import slow
 from meshkin import MeshkinError, match
 from meshkin.addon.scene import armature as rig
 from meshkin.addon.scene.arrays import write
@@ -203,6 +202,7 @@ def test_a_batch_keeps_the_files_that_it_did_not_write(hero, tmp_path):
 
 
 @pytest.mark.parametrize("option", ["-o", "--preview"])
+@pytest.mark.slow
 def test_what_the_source_refers_to_is_not_overwritten(blender, tmp_path, option):
     blender.data.materials.new("Shared").use_fake_user = True
     blender.ops.wm.save_as_mainfile(filepath=str(library := tmp_path / "library.blend"), copy=True)
@@ -222,7 +222,8 @@ def test_what_the_source_refers_to_is_not_overwritten(blender, tmp_path, option)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-@pytest.mark.parametrize("line", ["map_Kd maps/my skin.png", *slow("  map_Bump -bm 0.5 maps\\my skin.png\r", "ply")])
+@pytest.mark.parametrize("line", ["map_Kd maps/my skin.png", "  map_Bump -bm 0.5 maps\\my skin.png\r", "ply"])
+@pytest.mark.slow
 def test_a_matchs_preview_does_not_overwrite_a_texture(tmp_path, line):
     (tmp_path / "maps").mkdir()
     (skin := tmp_path / "maps" / "my skin.png").write_text("pixels")

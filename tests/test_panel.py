@@ -157,12 +157,14 @@ def test_a_bad_landmark_file_is_refused_and_adds_nothing(blender, boxes, tmp_pat
     assert points(boxes[0]) == {}
 
 
+@pytest.mark.slow
 def test_a_landmark_is_suggested_on_the_target_and_waits_for_the_source(blender, boxes):
     blender.ops.meshkin.suggest_landmark(**NAMES)
     view = finished(show(PAIRING, "PLAIN"))
     assert (view.waiting(0), view.waiting(1), view.next_name(1)) == ("1", None, "2")
 
 
+@pytest.mark.slow
 def test_with_no_names_the_panels_picks_and_choices_are_used(blender, boxes):
     blender.context.view_layer.objects.active = boxes[0]
     boxes[1].select_set(True)

@@ -41,6 +41,7 @@ def test_a_bent_trunk_is_a_pose_and_is_straightened(blender):
     assert np.ptp(bent[:, 1]) > 3 and np.ptp(seen(target)[:, 1]) < 2.3
 
 
+@pytest.mark.slow
 def test_a_foot_that_stands_flat_stays_flat(blender):
     leg = joined(box([-0.2, -0.2, 0.5], [0.2, 0.2, 4], 3), box([-0.3, -1.2, 0], [0.3, 0.2, 0.4], 3))
     source, is_foot = add_mesh("Source", leg), leg.vertices[:, 2] < 0.45
@@ -67,6 +68,7 @@ def weights_of(item):
     return np.column_stack(list(weights(item).values()))
 
 
+@pytest.mark.slow
 def test_a_prop_that_hung_from_a_bone_stays_in_one_piece(blender):
     source, body = add_trunk(tube(16, 33)[0]), add_mesh("Target", tube(12, 20)[0])
     axe = add_mesh("Axe", joined(box([1.1, 0, 0], [1.4, 0.3, 3], 2), box([1.1, -1, 3.1], [1.4, 1, 4], 2)))

@@ -81,6 +81,7 @@ def test_a_picture_gives_matched_places_the_same_colour():
     assert (sure[32, 32].argmax(), unsure[32, 32].argmax(), tuple(sure[0, 0])) == (2, 0, PAPER)
 
 
+@pytest.mark.slow
 def test_match_draws_a_preview(tmp_path):
     files = write_obj(tmp_path / "a.obj", egg()), write_obj(tmp_path / "b.obj", egg(1))
     assert here("match", *files, "-o", tmp_path / "map.npz", "--preview", tmp_path / "look.PNG")[0] == 0

@@ -43,6 +43,7 @@ def plain(woman, body):
 
 
 @pytest.mark.parametrize("shift", [0.02, 0.06])
+@pytest.mark.slow
 def test_a_click_that_is_off_moves_its_neighbourhood_smoothly_and_nothing_else(woman, body, plain, shift):
     vertex = nearest(body, [0.08, -0.3, 1.0])
     wanted = surface_point(woman, plain[vertex] + [0, 0, shift])
@@ -87,6 +88,7 @@ def test_one_landmark_turns_a_tube_end_for_end():
     assert found.carry(source.vertices)[:, 2] == pytest.approx(4 - target.vertices[:, 2], abs=0.25)
 
 
+@pytest.mark.slow
 def test_landmarks_from_left_to_right_mirror_the_match(woman, body):
     clicks = [body.vertices[:, 0].argmax(), body.vertices[:, 0].argmin(), nearest(body, [0.2, -0.2, 0])]
     found = meshkin.match(woman, body, [[nearest(woman, body.vertices[one] * [-1, 1, 1]), one] for one in clicks])

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from commands import here
 from commands import meshkin as command
-from conftest import slow
 from meshkin.cli.meshes import read_mesh
 from meshkin.core.analysis.network.model import Model
 
@@ -127,7 +126,8 @@ def test_a_job_is_skipped_by_its_records_and_reported_as_it_was(project, job, ou
 
 
 @pytest.mark.blender
-@pytest.mark.parametrize("change", ["release", *slow("setting", "output")])
+@pytest.mark.parametrize("change", ["release", "setting", "output"])
+@pytest.mark.slow
 def test_a_record_tells_what_to_do_again_and_what_to_keep(project, change):
     output = project / "rigged"
     set_release(output, "0.0.1" if change == "release" else version("meshkin"))

@@ -38,6 +38,7 @@ def test_a_crash_is_named_in_words(supervisor):
         supervisor.run(Call(crash), SUBJECT)
 
 
+@pytest.mark.slow
 def test_a_call_that_takes_too_long_is_stopped_with_its_children_and_leaves_no_folder():
     pids = []
     with Supervisor(Host(None)) as supervisor:

@@ -45,12 +45,14 @@ def test_two_characters_are_told_apart_far_off_touching_or_of_unlike_size(body, 
     assert sorted([first, second]) == [[1], [2]]
 
 
+@pytest.mark.slow
 def test_two_heads_are_two_characters_against_one_head(body):
     head = only(body, body.vertices[body.triangles, 2].min(axis=1) > 1.5)[0]
     assert label_characters(joined(head, moved(head, [1, 0, 0])), head, SHARED_CACHE).max() == 2
 
 
 @pytest.mark.parametrize("base", [moved(sheet(2, 2), [-5, -5, 0], 10), sphere(2, 0.5)])
+@pytest.mark.slow
 def test_a_floor_or_a_mound_is_a_base(body, base):
     base = moved(base, scale=[1.5, 1.5, 0.2])
     labels = label_characters(joined(body, moved(base, [0, 0, -0.9 * base.vertices[:, 2].max()])), body, SHARED_CACHE)
@@ -65,6 +67,7 @@ def test_a_base_that_is_one_piece_with_the_feet_is_found(body):
     assert (labels[:count][body.vertices[:, 2] > 0.01] == 1).all() and (labels[count::2] == BASE).all()
 
 
+@pytest.mark.slow
 def test_floating_hands_loose_legs_and_a_pair_of_shoes_are_one_character(body):
     x, _, z = body.vertices[body.triangles].mean(axis=1).T
     hands, trunk = only(body, np.abs(x) > 0.45)[0], only(body, (np.abs(x) < 0.25) | (z < 0.8))[0]
@@ -88,6 +91,7 @@ def test_a_second_character_is_named_and_one_is_matched_until_the_user_picks(bod
     )
 
 
+@pytest.mark.slow
 def test_nothing_lands_on_the_sources_base_and_a_targets_base_is_named(body, twin):
     found = match(joined(body, PEDESTAL), twin, cache=SHARED_CACHE)
     assert not found.doubtful and found.corners.max() < len(body.vertices)
@@ -132,6 +136,7 @@ def test_a_vest_that_does_not_fit_takes_its_own_skin_and_is_doubtful(body, shift
     assert misses(found, body, skin).mean() < 0.5
 
 
+@pytest.mark.slow
 def test_a_vest_that_is_a_little_wide_is_good(body):
     vest, skin = worn(body, 1, 1.42, 0.19)
     found = match(body, moved(vest, scale=[1.2, 1, 1]), garment=None, cache=SHARED_CACHE)
