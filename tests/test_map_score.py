@@ -8,7 +8,7 @@ from meshkin.core.analysis.network.model import shipped_model
 from meshkin.core.analysis.shape import analyse
 from meshkin.core.geometry.landmarks import check_landmarks
 from meshkin.core.matching.initialisation.landmarks import LandmarkDistances
-from meshkin.core.matching.score import measure_faults, score_map
+from meshkin.core.matching.score import TRUST_POWER, measure_faults, score_map
 from meshkin.core.matching.shape_pair import ShapePair
 from meshkin.core.runtime.backend import Backend
 from scipy.spatial import cKDTree
@@ -33,7 +33,7 @@ def judge(measure, pair, plan):
 
 def test_the_identity_has_no_fault_but_the_networks_doubt(pair):
     faults = judge(measure_faults, pair, plan_to(pair, lambda points: points))
-    doubt = 1 - pair.source.descriptors.certainty**2
+    doubt = 1 - pair.source.descriptors.certainty ** (2 * TRUST_POWER)
     assert faults == pytest.approx((0, doubt, 0, 0, 0, 0), abs=2e-3)
 
 

@@ -14,6 +14,8 @@ from .pmf.kernels import Round, cosine_kernel
 from .shape_pair import ShapePair
 
 CONTINUITY = Round(1e-3, weight=1)
+# The network is trusted by its certainty to this power: about 0.8 on a body, and 0.2 on a thing that it never saw.
+TRUST_POWER = 6
 
 
 class Faults(NamedTuple):
@@ -29,7 +31,7 @@ class Faults(NamedTuple):
 
 # A conditional logit, fitted to which map was best on generated figures and things. See benchmarks/score_weights.py.
 WEIGHTS = Faults(
-    discontinuity=1, disagreement=0.72, uncovered=0.38, landmark_distortion=0.24, non_rigidity=0.18, rotation=0.08
+    discontinuity=1, disagreement=1.38, uncovered=0.22, landmark_distortion=0.47, non_rigidity=0.11, rotation=0.09
 )
 
 
@@ -54,11 +56,12 @@ def measure_faults(pair: ShapePair, plan: Array, landmarks: LandmarkDistances) -
 
 
 def _agreement(pair: ShapePair, plan: np.ndarray) -> float:
-    """The mean cosine between matched descriptors times their certainties, for the orientations that suit it best."""
+    """The mean cosine between matched descriptors times the trust in them, for the orientations that suit it best."""
     if not pair.config.learned_initialisation:
         return 0
     return max(
-        source.certainty * target.certainty * float(np.vdot(plan @ to_numpy(source.values), to_numpy(target.values)))
+        (source.certainty * target.certainty) ** TRUST_POWER
+        * float(np.vdot(plan @ to_numpy(source.values), to_numpy(target.values)))
         for source, target in product(pair.source.orientations, pair.target.orientations)
     )
 
