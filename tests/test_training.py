@@ -155,14 +155,19 @@ def test_without_torch_the_message_says_how_to_get_it(monkeypatch, tmp_path):
             work()
 
 
-@pytest.mark.slow
-def test_adapting_mends_a_poor_model_and_is_dropped_when_it_does_harm(monkeypatch, man, tmp_path):
+def poor_model(folder, monkeypatch):
+    """The file of one to which every cluster looks alike, and which a few steps of adapting mend."""
     monkeypatch.setattr(adaptation, "STEPS", 25)
     monkeypatch.setattr("meshkin.core.analysis.shape.FAMILIAR", 0)  # or geometry would make up for the model
-    match = partial(meshkin.match, config=MatchConfig(closeups=False))
-    weights, target = shipped_model().weights, Mesh(man.vertices * [1.1, 1, 0.9], man.triangles[1:])
-    Model(weights | {"anchors.sharpness": np.zeros(1)}).save(tmp_path / "m.npz")  # every cluster looks alike
-    before, after = (match(man, target, model=tmp_path / "m.npz", adapt=adapt) for adapt in (False, True))
+    Model(shipped_model().weights | {"anchors.sharpness": np.zeros(1)}).save(folder / "poor.npz")
+    return folder / "poor.npz"
+
+
+@pytest.mark.slow
+def test_adapting_mends_a_poor_model_and_is_dropped_when_it_does_harm(monkeypatch, man, tmp_path):
+    match, model = partial(meshkin.match, config=MatchConfig(closeups=False)), poor_model(tmp_path, monkeypatch)
+    target = Mesh(man.vertices * [1.1, 1, 0.9], man.triangles[1:])
+    before, after = (match(man, target, model=model, adapt=adapt) for adapt in (False, True))
     assert after.adapted and misses(after, man, man.vertices).mean() < 0.7 * misses(before, man, man.vertices).mean()
 
     monkeypatch.setattr(adaptation, "STEPS", 3)
@@ -172,10 +177,9 @@ def test_adapting_mends_a_poor_model_and_is_dropped_when_it_does_harm(monkeypatc
 
 
 @pytest.mark.slow
-def test_the_panel_picks_a_model_and_says_whether_adapting_helped(blender, trained, monkeypatch):
+def test_the_panel_picks_a_model_and_says_whether_adapting_helped(blender, trained, monkeypatch, tmp_path):
     from scenes import add_mesh
 
-    monkeypatch.setattr(adaptation, "STEPS", 2)  # too few to beat a model that knows chairs
     settings = blender.context.scene.meshkin
     settings.source, settings.target = add_mesh("Source", chair()), add_mesh("Target", CHAIRS[0])
     settings.model, settings.garment = "//absent.npz", "NO"
@@ -183,11 +187,13 @@ def test_the_panel_picks_a_model_and_says_whether_adapting_helped(blender, train
         blender.ops.meshkin.adapt()
     assert not settings.adapt
     settings.model = str(trained[0])
-    blender.ops.meshkin.adapt()
+    with monkeypatch.context() as harmful:
+        harmful.setattr(adaptation, "STEPS", 3)
+        harmful.setattr(adaptation, "RATE", 0.1)
+        blender.ops.meshkin.adapt()
     assert settings.adapt and settings.target.meshkin.verdict.endswith("%)")
 
-    monkeypatch.setattr(adaptation, "STEPS", 25)  # enough to teach the shipped one
-    settings.model = ""
+    settings.model, settings.adapt = str(poor_model(tmp_path, monkeypatch)), False  # the button is a toggle
     blender.ops.meshkin.adapt()
     assert settings.target.meshkin.verdict.endswith("adapted)")
 
