@@ -38,6 +38,7 @@ def project(pair: ShapePair, placement: Placement) -> SurfacePoints:
     vertex_map.unfold()
     if pair.config.symmetry:
         vertex_map.symmetrise(pair.landmarks)
+        vertex_map.gather()  # again, as that may have moved a vertex onto the shell beside its own
     vertex_map.pin(pair.landmarks)
     return vertex_map.on_mesh()
 
