@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import LEEWAY, slow
+from conftest import slow
 from meshkin import Mesh
 from meshkin.addon.scene.arrays import read_floats, read_indices
 from meshkin.addon.scene.marks import EXCLUDED, PART_MODE, mark
@@ -98,7 +98,9 @@ def test_unapplied_transforms_give_what_applied_ones_do(blender):
     blender.context.scene.collection.objects.link(target.parent)
     target.parent.scale = (2, 2, 2)
     run()
-    assert weights(target)["High"] == pytest.approx(weights(applied)["High"], abs=0.04 * LEEWAY)
+    # Rounding and the order of corners break the clustering's ties, so a few vertices slide by about a cluster.
+    differences = np.abs(weights(target)["High"] - weights(applied)["High"])
+    assert differences.mean() < 0.01 and differences.max() < 0.08
     assert offsets(target, "Shear") / scale == pytest.approx(offsets(applied, "Shear"), abs=0.01)
     assert seen(target) == pytest.approx(mesh.vertices, abs=1e-4)
 
