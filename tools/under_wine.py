@@ -19,7 +19,8 @@ TESTS = ["worker", "supervisor", "batch", "commands", "installed_blender", "exte
 # pip reads a requirement's conditions for the system that it runs on, and so would give torch Linux's CUDA, and leave
 # out colorama. These stand in for what it would find.
 NEEDED_BY_TORCH = ["fsspec", "jinja2", "networkx", "sympy", "typing-extensions"]
-OTHERS = ["bpy==4.5.*", "colorama", "hypothesis", "psutil", "pytest"]
+# Later releases of hypothesis are compiled, and need a library that Wine 8 lacks.
+OTHERS = ["bpy==4.5.*", "colorama", "hypothesis==6.155.0", "psutil", "pytest"]
 VARIABLES = {
     "WINEPREFIX": str(HOME / "prefix"),
     "WINEDEBUG": "-all",
